@@ -1,0 +1,56 @@
+"""What a fetcher is asked for, and what it gives back."""
+
+from collections.abc import Collection
+from pathlib import PureWindowsPath
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from winnode.model.progress import Progress
+
+Verification = Literal["pinned", "publisher", "first-use", "offline"]
+
+
+class Package(Struct, frozen=True):
+    name: str  # for people, and unique on a node: containerd
+    urls: tuple[str, ...]  # mirrors of the same bytes
+    format: Literal["tar.gz", "zip", "file"]
+    required: tuple[str, ...]  # members that must be there, with `/`; for a plain file, its one name
+    optional: tuple[str, ...] = ()  # fnmatch patterns of further members to unpack
+    hash: str | None = None  # sha512:<hex>
+    checksum_suffix: str | None = None  # the publisher's checksum file is at the URL plus this
+    priority: int = 2  # 0 gets the link first
+    version: str = ""
+
+
+class Receipt(Struct, frozen=True):
+    hash: str  # sha512:<hex>
+    size: int
+    verification: Verification
+
+
+class Staged(Struct, frozen=True):
+    """Verified and flushed files in a private directory, for the caller to move into place."""
+
+    receipt: Receipt
+    files: dict[str, PureWindowsPath]  # by member name
+
+
+class Fetcher(Protocol):
+    def verification(self, package: Package) -> Verification:
+        """How the package would be verified. Contacts nothing."""
+
+    def cached(self, package: Package) -> Receipt | None:
+        """Contacts nothing, changes nothing and reads no package."""
+
+    def download(self, package: Package, progress: Progress) -> Receipt:
+        """Fills the cache only."""
+
+    def stage(self, package: Package, progress: Progress) -> Staged:
+        """Unpacks the package, from the cache or as it downloads. Asked again, it returns the same files."""
+
+    def release(self, package: Package) -> None:
+        """Deletes what is left of the staged files."""
+
+    def prune(self, keep: Collection[Package]) -> None:
+        """Deletes every other package from the cache, and all staged files."""

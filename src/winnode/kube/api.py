@@ -1,0 +1,64 @@
+"""How winnode reaches a cluster. The sandbox supplies its own `Cluster` when it is offline."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from winnode.model.progress import Progress
+
+Json = dict[str, Any]
+
+
+class Credentials(Struct, frozen=True):
+    """Certificates and keys are PEM text."""
+
+    server: str
+    ca: str | None = None
+    token: str | None = None
+    certificate: str | None = None
+    key: str | None = None
+    server_name: str | None = None
+
+
+class ApiError(OSError):
+    """The API server answered with a failure. No answer at all is a plain `OSError`."""
+
+    def __init__(self, server: str, status: int, message: str, retry_after: float | None = None) -> None:
+        super().__init__(f"the API server at {server} answered {status}: {message}")
+        self.status = status
+        self.retry_after = retry_after
+
+
+class Api(Protocol):
+    """One attempt each: callers retry within their own deadline. Paths start with `/`."""
+
+    def get(self, path: str) -> Json | None:
+        """None for 404."""
+
+    def create(self, path: str, body: Json) -> Json: ...
+
+    def patch(self, path: str, body: Json) -> Json:
+        """A strategic merge patch."""
+
+    def delete(self, path: str) -> None: ...
+
+    def watch(self, collection: str, name: str, seconds: int) -> Iterator[Json]:
+        """Each state of one object, the present one first, until `seconds` have passed."""
+
+    def server_time(self) -> float | None:
+        """The server's clock, from the Date header of a reply."""
+
+
+class ClusterInfo(Struct, frozen=True):
+    server: str
+    ca: str
+    verification: str  # for people: how the server was verified
+
+
+class Cluster(Protocol):
+    def connect(self, credentials: Credentials) -> Api:
+        """Contacts nothing yet."""
+
+    def discover(self, server: str, token: str, pins: Sequence[str], timeout: float, progress: Progress) -> ClusterInfo:
+        """Learns the CA from cluster-info, checked by the token's signature and by `pins` unless there are none."""

@@ -1,0 +1,1 @@
+"""The words that every other package shares: errors, versions, resources and observations."""

@@ -1,0 +1,22 @@
+"""What slow work needs from whoever runs it."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from winnode.model.errors import Cancelled
+
+
+@dataclass(frozen=True)
+class Progress:
+    report: Callable[[str], None] = lambda text: None
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+    def check(self) -> None:
+        if self.cancelled.is_set():
+            raise Cancelled
+
+    def pause(self, seconds: float) -> None:
+        """Waits between two attempts, and ends early when the run is cancelled."""
+        self.cancelled.wait(seconds)
+        self.check()

@@ -1,0 +1,69 @@
+"""The cluster, and who this node is in it."""
+
+from typing import Annotated
+
+from msgspec import field
+
+from winnode.spec.base import Download, Section
+from winnode.spec.scalars import (
+    Address,
+    Certificates,
+    Cidr,
+    DnsName,
+    LabelKey,
+    LabelValue,
+    Line,
+    Server,
+    Taint,
+    VersionText,
+    doc,
+    matching,
+    secret,
+)
+
+BootstrapToken = Annotated[
+    str,
+    matching(r"[a-z0-9]{6}\.[a-z0-9]{16}", "a bootstrap token: 6 letters or digits, a dot, and 16 more"),
+    secret(lambda token: [token, token.partition(".")[2]]),
+]
+CaPin = Annotated[str, matching(r"sha256:[0-9a-f]{64}", "sha256: and 64 hex digits", lower=True)]
+
+
+class Node(Section):
+    """This machine, as the cluster sees it."""
+
+    name: Annotated[DnsName | None, doc("The Node's name. Default: the host name, in lower case.")] = None
+    ip: Annotated[Address | None, doc("The node's address. Default: the one that reaches the API server.")] = None
+    adapter: Annotated[Line | None, doc("The name or MAC address of the adapter to take the address from.")] = None
+    set_node_ip: Annotated[bool, doc("Pass the address to kubelet as `--node-ip`.")] = True
+    labels: Annotated[dict[LabelKey, LabelValue], doc("Labels to register with.")] = {}
+    taints: Annotated[list[Taint], doc("Taints to register with, as `key=value:Effect`.")] = []
+    replace: Annotated[bool, doc("Join even if a live Node already has this name.")] = False
+
+
+class Discovery(Section):
+    """How to learn the CA from a kubeadm cluster."""
+
+    token: Annotated[BootstrapToken | None, doc("The token that signs cluster-info.")] = None
+    ca_hashes: Annotated[list[CaPin], doc("Pins of the CA's public key.")] = []
+    unsafe_skip_ca_verification: Annotated[bool, doc("Trust the token's signature alone.")] = False
+
+
+class Cluster(Section):
+    """The cluster to join."""
+
+    server: Annotated[Server | None, doc("The API server, as HOST:PORT or an https:// address.")] = None
+    ca: Annotated[Certificates | None, doc("The cluster's CA bundle, as PEM or base64 of PEM.")] = None
+    dns: Annotated[list[Address], doc("The cluster's DNS service.")] = []
+    domain: Annotated[DnsName | None, doc("The cluster's DNS domain. Default: cluster.local.")] = None
+    pod_subnets: Annotated[list[Cidr], doc("The pod ranges of the whole cluster.")] = []
+    service_subnets: Annotated[list[Cidr], doc("The Service ranges.")] = []
+    kubeadm: Annotated[bool, doc("Take what is left open from the ConfigMaps that kubeadm keeps.")] = False
+    discovery: Discovery = field(default_factory=Discovery)
+
+
+class Kubernetes(Section):
+    """kubelet and kube-proxy's release."""
+
+    version: Annotated[VersionText | None, doc("Default: from the download's address, or from the cluster.")] = None
+    download: Download = field(default_factory=Download)

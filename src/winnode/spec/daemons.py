@@ -1,0 +1,92 @@
+"""kubelet, kube-proxy and the container runtime."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from msgspec import field
+
+from winnode.spec.base import Download, Program, Section
+from winnode.spec.scalars import (
+    Certificates,
+    Duration,
+    FlagName,
+    Image,
+    Kubeconfig,
+    Line,
+    Name,
+    PrivateKey,
+    Token,
+    Url,
+    VariableName,
+    doc,
+    matching,
+    secret,
+)
+
+Flags = Annotated[dict[FlagName, Line], doc("Further flags, by name. Those that the version lacks are dropped.")]
+Gates = Annotated[dict[Name, bool], doc("Feature gates. Those that the version lacks or locks are dropped.")]
+Registry = Annotated[str, matching(r"_default|[a-z0-9][a-z0-9.-]*(:[0-9]+)?", "a registry's host", lower=True)]
+
+
+def _header_values(config: dict[str, Any]) -> Iterator[str]:
+    headers = config.get("staticPodURLHeader")
+    for values in headers.values() if isinstance(headers, dict) else ():
+        yield from map(str, values if isinstance(values, list) else [values])
+
+
+class CredentialProvider(Section):
+    """A program that gives kubelet credentials for image registries."""
+
+    download: Download = field(default_factory=Download)
+    match_images: Annotated[list[Line], doc("The images that it serves, such as `*.pkg.dev`.")] = []
+    args: Annotated[list[Line], doc("Its arguments.")] = []
+    env: Annotated[dict[VariableName, Annotated[Line, secret()]], doc("Its environment.")] = {}
+    cache_duration: Annotated[Duration, doc("How long kubelet keeps a credential by default.")] = "1m"
+
+
+class Kubelet(Section):
+    """Its credential is `kubeconfig`, else `token`, else `certificate` with `key`."""
+
+    kubeconfig: Annotated[Kubeconfig | None, doc("A kubeconfig to use as it is, with no bootstrap.")] = None
+    token: Annotated[Token | None, doc("A bootstrap token. It is deleted once the node has its certificate.")] = None
+    certificate: Annotated[Certificates | None, doc("A client certificate to bootstrap with.")] = None
+    key: Annotated[PrivateKey | None, doc("That certificate's key.")] = None
+    args: Flags = {}
+    feature_gates: Gates = {}
+    config: Annotated[dict[str, Any], doc("KubeletConfiguration fields."), secret(_header_values)] = {}
+    credential_providers: Annotated[dict[Name, CredentialProvider], doc("By the program's name, without .exe.")] = {}
+
+
+class KubeProxy(Section):
+    """Without `token` or `kubeconfig` it shares `kubelet.kubeconfig`."""
+
+    enabled: Annotated[bool | None, doc("Default: on, unless `network.plugin` is `external`.")] = None
+    token: Annotated[Token | None, doc("Its bearer token.")] = None
+    kubeconfig: Annotated[Kubeconfig | None, doc("A kubeconfig to use as it is.")] = None
+    service_name: Annotated[Name, doc("The name of its service and of its log.")] = "kube-proxy"
+    args: Flags = {}
+    feature_gates: Gates = {}
+    dsr: Annotated[bool, doc("Direct server return, where the Windows build has it.")] = False
+    forward_health_checks: Annotated[bool, doc("Forward load balancers' health checks to the host endpoint.")] = False
+    priority: Annotated[Literal["normal", "above-normal"], doc("Its process priority.")] = "normal"
+
+
+class Mirror(Section):
+    urls: Annotated[list[Url], doc("Tried in order, before the registry itself.")] = []
+    ca: Annotated[Certificates | None, doc("A private CA for them.")] = None
+
+
+class Runtime(Program):
+    """The container runtime. With neither `version` nor `download`, an installed one is kept."""
+
+    name: Annotated[Literal["containerd", "docker"], doc("Which runtime.")] = "containerd"
+    endpoint: Annotated[
+        Annotated[str, matching(r"npipe://[/.\w-]+", "a named pipe, such as npipe:////./pipe/NAME")] | None,
+        doc("Its CRI pipe. Default: the runtime's usual one."),
+    ] = None
+    pause_image: Annotated[Image | None, doc("Default: one that has a variant for this Windows.")] = None
+    images: Annotated[list[Image], doc("Further images to pull during the join.")] = []
+    mirrors: Annotated[dict[Registry, Mirror], doc("Registry mirrors, by the registry's host.")] = {}
+    hyperv: Annotated[bool, doc("Enable Hyper-V, and the `runhcs-wcow-hypervisor` handler.")] = False
+    crictl: Program = field(default_factory=Program)
+    cri_dockerd: Program = field(default_factory=Program)

@@ -1,0 +1,93 @@
+"""The network, and the settings of Windows itself."""
+
+from pathlib import PureWindowsPath
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from winnode.spec.base import Program, Section
+from winnode.spec.scalars import Certificates, Cidr, DnsName, Duration, Line, Name, Url, VariableName, doc
+
+Plugin = Literal["external", "l2bridge", "kubenet", "azure"]
+
+
+class Network(Section):
+    """The pod network. winnode makes it for `l2bridge` and `kubenet`; `external` is left to a HostProcess CNI."""
+
+    plugin: Annotated[Plugin, doc("Who makes the pod network.")] = "external"
+    pod_cidr: Annotated[Cidr | None, doc("This node's pod range. Default: learnt from `podCIDRFrom`.")] = None
+    pod_cidr_from: Annotated[Literal["node", "gce"], doc("The Node object, or the instance's IP alias.")] = "node"
+    name: Annotated[Name | None, doc("The HNS network. Default: `azure` for that plugin, else `l2bridge`.")] = None
+    switch_name: Annotated[Name, doc("The placeholder network that keeps the virtual switch.")] = "External"
+    endpoint_name: Annotated[Name, doc("The host's endpoint on an `l2bridge` network.")] = "cbr0"
+    master_subnet: Annotated[Cidr | None, doc("For `kubenet` and `azure`: the control plane's subnet.")] = None
+    nat_exceptions: Annotated[list[Cidr], doc("Further destinations that pods reach without NAT.")] = []
+    dns_search: Annotated[list[DnsName], doc("The CNI's DNS search list. Default: from the cluster's domain.")] = []
+    keep_routes: Annotated[list[Cidr], doc("On-link routes to keep, beside the link-local ones found.")] = []
+    cni: Program = field(default_factory=Program)
+
+
+class Windows(Section):
+    """Settings of the machine."""
+
+    environment: Annotated[
+        dict[VariableName, Line], doc("Machine environment variables. All users can read them.")
+    ] = {}
+    directories: Annotated[list[PureWindowsPath], doc("Further directories to make.")] = []
+    firewall: Annotated[Literal["rules", "off"], doc("Add rules for the ports in use, or turn it off.")] = "rules"
+    tcp_keep_alive: Annotated[bool, doc("Probe idle TCP connections every minute.")] = False
+    disable_updates: Annotated[bool, doc("Stop and disable Windows Update.")] = False
+    disable_defender_reporting: Annotated[bool, doc("Send Microsoft no samples and no cloud reports.")] = False
+    defender_exclusions: Annotated[bool, doc("Exclude the runtime's processes from Defender's scans.")] = False
+    flush_disk: Annotated[bool, doc("Flush the system volume before kubelet first starts.")] = False
+
+
+class Proxy(Section):
+    """A company network. The API server, the cluster's ranges and metadata are always exempt."""
+
+    url: Annotated[Url | None, doc("An HTTP proxy for downloads and for each service.")] = None
+    exempt: Annotated[list[Line], doc("Further hosts, domains and networks to reach directly.")] = []
+    ca: Annotated[Certificates | None, doc("Private CAs to trust for downloads and image pulls.")] = None
+
+
+class Hook(Section):
+    command: Annotated[list[Line], doc("A program and its arguments; there is no shell.")] = []
+    timeout: Annotated[Duration, doc("How long it may run.")] = "10m"
+
+
+class Hooks(Section):
+    """Your own commands. Each runs once, and again if it is changed."""
+
+    before: Annotated[list[Hook], doc("Before anything is installed.")] = []
+    after: Annotated[list[Hook], doc("Once the node has joined.")] = []
+
+
+class Logs(Section):
+    """Rotation of every log on the node."""
+
+    rotate_megabytes: Annotated[int, Meta(ge=1), doc("Rotate a log above this size.")] = 100
+    rotate_age: Annotated[Duration, doc("Rotate a log that has not been rotated for this long.")] = "24h"
+    keep: Annotated[int, Meta(ge=0, le=1000), doc("Rotated copies to keep of each log.")] = 5
+    total_megabytes: Annotated[int, Meta(ge=1), doc("The most that all rotated copies may take.")] = 1024
+    separate_errors: Annotated[bool, doc("Keep kubelet's and kube-proxy's stderr in `NAME.err.log`.")] = False
+
+
+class Timeouts(Section):
+    """Deadlines. Every wait has one."""
+
+    discovery: Annotated[Duration, doc("For metadata and the cluster's description.")] = "5m"
+    download: Annotated[Duration, doc("For each download and image pull.")] = "30m"
+    stall: Annotated[Duration, doc("For a download that makes no progress, before it is retried.")] = "20s"
+    network: Annotated[Duration, doc("For each step of the network.")] = "3m"
+    service: Annotated[Duration, doc("For a service to start or stop.")] = "1m"
+    ready: Annotated[Duration, doc("For the node to register, get its pod range and turn Ready.")] = "5m"
+    drain: Annotated[Duration, doc("For the pods to leave before an upgrade.")] = "15m"
+    lock: Annotated[Duration, doc("For another run to finish.")] = "30m"
+
+
+class Agent(Section):
+    """The `winnode` service."""
+
+    metrics_port: Annotated[int, Meta(ge=0, le=65535), doc("Prometheus metrics on loopback; 0 is off.")] = 10270
+    command: Annotated[list[Line], doc("How the service starts winnode. Filled in by every join.")] = []
+    source: Annotated[PureWindowsPath | None, doc("The bundle to install. Filled in by every join.")] = None

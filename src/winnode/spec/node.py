@@ -1,0 +1,65 @@
+from typing import Annotated, Literal
+
+from msgspec import field
+
+from winnode.model.version import Version
+from winnode.spec.addons import Addons
+from winnode.spec.azure import Azure
+from winnode.spec.base import Section
+from winnode.spec.cluster import Cluster, Kubernetes, Node
+from winnode.spec.daemons import Kubelet, KubeProxy, Runtime
+from winnode.spec.machine import Agent, Hooks, Logs, Network, Proxy, Timeouts, Windows
+from winnode.spec.paths import Paths
+from winnode.spec.scalars import doc
+
+Platform = Literal["generic", "gce", "azure"]
+
+
+class NodeSpec(Section):
+    """Everything about one node. What is left open is filled in by discovery."""
+
+    api_version: Annotated[Literal["winnode/v1"], doc("The version of this format.")] = "winnode/v1"
+    kind: Annotated[Literal["NodeSpec"], doc("Says what the file is.")] = "NodeSpec"
+    platform: Annotated[Platform, doc("Starts from that platform's paths, names and settings.")] = "generic"
+    node: Node = field(default_factory=Node)
+    cluster: Cluster = field(default_factory=Cluster)
+    kubernetes: Kubernetes = field(default_factory=Kubernetes)
+    kubelet: Kubelet = field(default_factory=Kubelet)
+    kube_proxy: KubeProxy = field(default_factory=KubeProxy)
+    runtime: Runtime = field(default_factory=Runtime)
+    network: Network = field(default_factory=Network)
+    windows: Windows = field(default_factory=Windows)
+    proxy: Proxy = field(default_factory=Proxy)
+    addons: Addons = field(default_factory=Addons)
+    azure: Azure = field(default_factory=Azure)
+    hooks: Hooks = field(default_factory=Hooks)
+    logs: Logs = field(default_factory=Logs)
+    paths: Paths = field(default_factory=Paths)
+    timeouts: Timeouts = field(default_factory=Timeouts)
+    agent: Agent = field(default_factory=Agent)
+
+    @property
+    def version(self) -> Version:
+        """The Kubernetes version, once discovery has run."""
+        return Version.parse(self.kubernetes.version or "")
+
+    @property
+    def node_name(self) -> str:
+        return self.node.name or ""
+
+    @property
+    def network_name(self) -> str:
+        return self.network.name or ("azure" if self.network.plugin == "azure" else "l2bridge")
+
+    @property
+    def domain(self) -> str:
+        return self.cluster.domain or "cluster.local"
+
+    @property
+    def runs_kube_proxy(self) -> bool:
+        return self.network.plugin != "external" if self.kube_proxy.enabled is None else self.kube_proxy.enabled
+
+    @property
+    def runtime_endpoint(self) -> str:
+        pipe = "containerd-containerd" if self.runtime.name == "containerd" else "cri-dockerd"
+        return self.runtime.endpoint or f"npipe:////./pipe/{pipe}"
