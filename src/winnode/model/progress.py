@@ -11,6 +11,8 @@ from winnode.model.errors import Cancelled
 class Progress:
     report: Callable[[str], None] = lambda text: None
     cancelled: threading.Event = field(default_factory=threading.Event)
+    # Set while we make a virtual switch. Connections are expected to fail then, so that time costs no patience.
+    network_changing: threading.Event = field(default_factory=threading.Event)
 
     def check(self) -> None:
         if self.cancelled.is_set():
