@@ -1,0 +1,31 @@
+"""The minor versions of Kubernetes 1.x in which a flag, a field or a feature gate exists."""
+
+from typing import NamedTuple
+
+from winnode.model.version import Version
+
+
+class Lifetime(NamedTuple):
+    since: int = 0
+    gone: int | None = None
+
+    def absence(self, version: Version) -> str | None:
+        """Why `version` does not have it, or None if it does."""
+        if version < (1, self.since):
+            return f"it is new in Kubernetes 1.{self.since}"
+        if self.gone is not None and version >= (1, self.gone):
+            return f"it was removed in Kubernetes 1.{self.gone}"
+        return None
+
+
+def lifetimes(table: str) -> dict[str, Lifetime]:
+    """Reads words. One such as `12-24:` (from 1.12, gone in 1.24; either may be left out) dates the names after it."""
+    found = {}
+    lifetime = Lifetime()
+    for word in table.split():
+        if word.endswith(":"):
+            since, _, gone = word[:-1].partition("-")
+            lifetime = Lifetime(int(since or 0), int(gone) if gone else None)
+        else:
+            found[word] = lifetime
+    return found

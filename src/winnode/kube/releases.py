@@ -1,0 +1,94 @@
+"""What goes with what: Kubernetes, containerd, their tools and Windows builds."""
+
+import re
+from collections.abc import Iterable
+
+from winnode.model.version import Version
+
+SDN_CNI_VERSION = "0.3.1"
+SERVER_2019, SERVER_2022, SERVER_2025 = 17763, 20348, 26100
+
+_KUBELET_LABELS = {
+    "kubernetes.io/hostname",
+    "kubernetes.io/os",
+    "kubernetes.io/arch",
+    "beta.kubernetes.io/os",
+    "beta.kubernetes.io/arch",
+    "beta.kubernetes.io/instance-type",
+    "topology.kubernetes.io/zone",
+    "topology.kubernetes.io/region",
+    "failure-domain.beta.kubernetes.io/zone",
+    "failure-domain.beta.kubernetes.io/region",
+}
+_RESERVED_LABEL = re.compile(r"([^/]*\.)?(kubernetes|k8s)\.io/")
+_OPEN_LABEL = re.compile(r"([^/]*\.)?(kubelet|node)\.kubernetes\.io/")
+
+
+def containerd_for(kubernetes: Version) -> str:
+    return "2.2.1" if kubernetes >= (1, 35) else "1.7.28" if kubernetes >= (1, 24) else "1.6.39"
+
+
+def crictl_for(kubernetes: Version) -> str:
+    return f"1.{min(max(kubernetes.minor, 17), 35)}.0"
+
+
+def pause_image_for(build: int) -> str:
+    return "registry.k8s.io/pause:3.10.1" if build >= SERVER_2025 else "registry.k8s.io/pause:3.10"
+
+
+def pause_supports(image: str, build: int) -> bool | None:
+    """Whether the image has a variant for this Windows build; None if that is not known."""
+    return None
+
+
+def containerd_supports(containerd: Version, kubernetes: Version, build: int) -> str | None:
+    """Why the three do not work together, or None if they do."""
+    if containerd < (1, 6):
+        return f"containerd {containerd} is older than 1.6"
+    return None
+
+
+def supports_dsr(build: int, revision: int) -> bool:
+    return (build, revision) >= (SERVER_2019, 1432)
+
+
+def has_service_mode(version: Version) -> bool:
+    """Whether kubelet and kube-proxy have `--windows-service`."""
+    return version >= (1, 10)
+
+
+def has_config_file(version: Version) -> bool:
+    """Whether kubelet has `--config`."""
+    return version >= (1, 10)
+
+
+def has_log_runner(version: Version) -> bool:
+    """Whether the Windows node tarball has kube-log-runner.exe."""
+    return version >= (1, 23)
+
+
+def credential_provider_api(version: Version) -> str | None:
+    """The newest version of kubelet's credential provider API."""
+    apis = ((26, "v1"), (24, "v1beta1"), (20, "v1alpha1"))
+    return next((api for since, api in apis if version >= (1, since)), None)
+
+
+def skew_problem(kubelet: Version, server: Version) -> str | None:
+    """How the pair breaks Kubernetes' version skew policy, if it does."""
+    if kubelet[:2] > server[:2]:
+        return f"kubelet {kubelet} is newer than the API server, which is {server}"
+    allowed = 3 if kubelet >= (1, 25) else 2
+    if kubelet.major != server.major or server.minor - kubelet.minor > allowed:
+        return f"kubelet {kubelet} is more than {allowed} minor versions behind the API server, which is {server}"
+    return None
+
+
+def forbidden_labels(labels: Iterable[str], version: Version) -> list[str]:
+    """The label names that make this kubelet refuse to start."""
+    if version < (1, 16):
+        return []
+    return [
+        name
+        for name in labels
+        if _RESERVED_LABEL.match(name) and not _OPEN_LABEL.match(name) and name not in _KUBELET_LABELS
+    ]

@@ -1,0 +1,161 @@
+"""kubeadm's token discovery. Both requests are anonymous: the token only checks a signature, and is never sent."""
+
+import base64
+import hashlib
+import hmac
+from collections.abc import Sequence
+from http import HTTPStatus
+
+import msgspec
+
+from winnode.host import Host
+from winnode.host.http import CertificateError
+from winnode.kube.api import ApiError, ClusterInfo, Credentials
+from winnode.kube.http_api import REPLY_SECONDS, HttpApi
+from winnode.kube.kubeconfig import public_cluster
+from winnode.model.errors import WinnodeError
+from winnode.model.progress import Progress
+
+CLUSTER_INFO = "/api/v1/namespaces/kube-public/configmaps/cluster-info"
+SIGNER_GRACE_SECONDS = 3.0
+_NEW_COMMAND = "run `kubeadm token create --print-join-command` on a control plane node, and use what it prints"
+
+
+class _NotSigned(Exception):
+    """The controller manager signs for a token a moment after it is made, and takes the signature back at expiry."""
+
+
+class _ConfigMap(msgspec.Struct):
+    data: dict[str, str] = {}
+
+
+def discover(
+    host: Host, server: str, token: str, pins: Sequence[str], timeout: float, progress: Progress
+) -> ClusterInfo:
+    url = server if "://" in server else f"https://{server}"
+    deadline = host.clock.monotonic() + timeout
+    grace_ends: float | None = None
+    pause = 0.1
+    while True:
+        progress.check()
+        try:
+            patience = min(REPLY_SECONDS, max(deadline - host.clock.monotonic(), 1.0))
+            return _attempt(host, url, token, pins, patience)
+        except _NotSigned:
+            if grace_ends is None:
+                grace_ends = min(host.clock.monotonic() + SIGNER_GRACE_SECONDS, deadline)
+            if host.clock.monotonic() >= grace_ends:
+                raise WinnodeError(
+                    "token-unknown",
+                    "the cluster does not know the bootstrap token",
+                    cause=f"cluster-info at {url} has no signature for it: it has expired, or was deleted or mistyped",
+                    fix=_NEW_COMMAND,
+                ) from None
+            progress.pause(0.2)
+        except OSError as error:
+            left = deadline - host.clock.monotonic()
+            if left <= 0:
+                raise _unavailable(url, timeout, error) from error
+            progress.report(f"waiting for the API server: {error}")
+            asked = error.retry_after if isinstance(error, ApiError) else None
+            progress.pause(min(max(pause, asked or 0), left))
+            pause = min(pause * 2, 2.0)
+
+
+def pinned_certificates(bundle: str) -> dict[str, str]:
+    """Each certificate of a PEM bundle under its pin, the SHA-256 of its SubjectPublicKeyInfo."""
+    from cryptography import x509
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+    found: dict[str, str] = {}
+    try:
+        for certificate in x509.load_pem_x509_certificates(bundle.encode()):
+            key = certificate.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+            pin = f"sha256:{hashlib.sha256(key).hexdigest()}"
+            found[pin] = found.get(pin, "") + certificate.public_bytes(Encoding.PEM).decode()
+    except (ValueError, UnsupportedAlgorithm, x509.InvalidVersion) as error:
+        raise OSError("the CA in cluster-info is not a usable certificate") from error
+    return found
+
+
+def _attempt(host: Host, url: str, token: str, pins: Sequence[str], patience: float) -> ClusterInfo:
+    unverified = _read(HttpApi(host, Credentials(url), verify=False, timeout=patience))
+    _check_signature(unverified, url, token)
+    server, ca = public_cluster(unverified["kubeconfig"])
+    trusted = _trusted(ca, pins, url)
+    try:
+        verified = _read(HttpApi(host, Credentials(url, ca=trusted), timeout=patience))
+    except CertificateError as error:
+        raise WinnodeError(
+            "server-not-trusted",
+            f"the certificate of {url} is not valid under the cluster's CA",
+            cause=str(error),
+            fix="use an address that is in the API server's certificate, and check this machine's clock",
+        ) from error
+    if verified["kubeconfig"] != unverified["kubeconfig"]:
+        raise WinnodeError(
+            "cluster-info-changed",
+            "cluster-info was different over the verified connection",
+            cause=f"it has just been edited, or something between this machine and {url} altered the first reply",
+            fix="run the command again; if this repeats, find out what intercepts the connection",
+        )
+    return ClusterInfo(server, ca, "token signature and CA pin" if pins else "token signature only (no CA pin)")
+
+
+def _read(api: HttpApi) -> dict[str, str]:
+    try:
+        data = msgspec.convert(api.get(CLUSTER_INFO) or {}, _ConfigMap).data
+    except msgspec.ValidationError as error:
+        raise OSError("cluster-info is not a ConfigMap") from error
+    if "kubeconfig" not in data:
+        raise OSError("the cluster publishes no cluster-info")
+    return data
+
+
+def _check_signature(data: dict[str, str], url: str, token: str) -> None:
+    """A detached JWS. The algorithm is always HS256, whatever its header claims."""
+    token_id, _, secret = token.partition(".")
+    signature = data.get(f"jws-kubeconfig-{token_id}")
+    if not signature:
+        raise _NotSigned
+    header, _, claimed = signature.encode().partition(b"..")
+    digest = hmac.digest(secret.encode(), header + b"." + _base64url(data["kubeconfig"].encode()), "sha256")
+    if not hmac.compare_digest(claimed, _base64url(digest)):
+        raise WinnodeError(
+            "signature-invalid",
+            "the signature on cluster-info does not match the bootstrap token",
+            cause=f"the token's part after the dot is mistyped, or the reply from {url} is forged",
+            fix=_NEW_COMMAND,
+        )
+
+
+def _trusted(ca: str, pins: Sequence[str], url: str) -> str:
+    """Only the pinned certificates: anyone who holds the token could put their own CA beside the real one."""
+    certificates = pinned_certificates(ca)
+    wanted = {pin.lower() for pin in pins}
+    trusted = "".join(pem for pin, pem in certificates.items() if pin in wanted or not pins)
+    if not trusted:
+        raise WinnodeError(
+            "ca-pin-mismatch",
+            "the cluster's CA does not match the pin",
+            cause=f"the CA at {url} is not {' or '.join(pins)}: the pin is mistyped, or this is another cluster",
+            fix=_NEW_COMMAND,
+        )
+    return trusted
+
+
+def _unavailable(url: str, timeout: float, error: OSError) -> WinnodeError:
+    refused = isinstance(error, ApiError) and error.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+    return WinnodeError(
+        "discovery-failed",
+        f"could not read cluster-info from {url} within {timeout:g}s",
+        cause=str(error),
+        fix="let anonymous users read cluster-info, or join with a discovery file"
+        if refused
+        else "check the address, that the API server is running, and that no firewall blocks its port",
+    )
+
+
+def _base64url(data: bytes) -> bytes:
+    return base64.urlsafe_b64encode(data).rstrip(b"=")
