@@ -1,0 +1,156 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from winnode.host.files import Access
+
+RESTRICTED = [Access.PROTECTED, Access.PRIVATE]
+
+
+def test_absent_is_no_error(host, folder):
+    for path in (folder / "absent", folder / "absent" / "deeper"):
+        assert host.files.stat(path) is None
+        assert host.files.read(path) is None
+        assert host.files.names(path) == []
+        host.files.remove(path)
+        host.files.remove_tree(path)
+
+
+@pytest.mark.parametrize("access", Access)
+def test_write_replaces_and_leaves_nothing_else(host, folder, access):
+    path = folder / "Größe 1.txt"
+    host.files.write(path, b"a longer first text", access)
+    host.files.write(path, b"a\r\nb\n\x1a\0", access)
+    info = host.files.stat(path)
+    assert host.files.read(path) == b"a\r\nb\n\x1a\0"
+    assert (info.size, info.is_directory, info.is_link) == (7, False, False)
+    assert host.files.names(folder) == [path.name]
+
+
+def test_write_discards_what_an_interrupted_write_left(host, folder):
+    host.files.write(folder / "a.winnode-tmp", b"left behind")
+    host.files.write(folder / "a", b"new")
+    assert host.files.names(folder) == ["a"]
+    assert host.files.read(folder / "a") == b"new"
+
+
+def test_paths_ignore_case_and_names_keep_it(host, folder):
+    host.files.make_directory(folder / "Sub")
+    host.files.write(folder / "SUB" / "B.txt", b"b")
+    host.files.write(folder / "sub" / "A.txt", b"a")
+    assert host.files.read(folder / "sUb" / "b.TXT") == b"b"
+    assert host.files.names(folder / "sub") == ["A.txt", "B.txt"]
+
+
+def test_no_call_makes_a_parent(host, folder):
+    path = folder / "absent" / "a"
+    with pytest.raises(FileNotFoundError):
+        host.files.write(path, b"")
+    with pytest.raises(FileNotFoundError):
+        host.files.open(path, "wb")
+    with pytest.raises(FileNotFoundError):
+        host.files.make_directory(path, Access.PRIVATE)
+
+
+@pytest.mark.parametrize("access", Access)
+def test_a_directory_is_made_once(host, folder, access):
+    host.files.make_directory(folder / "d", access)
+    assert host.files.stat(folder / "d").is_directory
+    with pytest.raises(FileExistsError):
+        host.files.make_directory(folder / "D", access)
+
+
+def test_streams_write_append_and_truncate(host, folder):
+    path = folder / "log"
+    for mode, data in (("wb", b"one\n"), ("ab", b"two\n")):
+        with host.files.open(path, mode) as stream:
+            stream.write(data)
+            host.files.flush(stream)
+    with host.files.open(path, "r+b") as stream:
+        stream.truncate(6)
+    with host.files.open(path, "rb") as stream:
+        assert stream.read() == b"one\ntw"
+
+
+def test_move_replaces_a_file(host, folder):
+    host.files.write(folder / "a", b"new")
+    host.files.write(folder / "b", b"old")
+    host.files.move(folder / "a", folder / "b")
+    assert host.files.names(folder) == ["b"]
+    assert host.files.read(folder / "b") == b"new"
+    with pytest.raises(FileNotFoundError):
+        host.files.move(folder / "a", folder / "c")
+
+
+def test_a_directory_moves_and_goes_only_as_a_tree(host, folder):
+    host.files.make_directory(folder / "d")
+    host.files.write(folder / "d" / "a", b"a")
+    host.files.move(folder / "d", folder / "e")
+    with pytest.raises(OSError):
+        host.files.remove(folder / "e")
+    assert host.files.read(folder / "e" / "a") == b"a"
+    host.files.remove_tree(folder / "e")
+    assert host.files.names(folder) == []
+
+
+def test_remove_takes_a_file_or_an_empty_directory(host, folder):
+    host.files.make_directory(folder / "d")
+    host.files.write(folder / "a", b"")
+    host.files.remove(folder / "d")
+    host.files.remove(folder / "a")
+    assert host.files.names(folder) == []
+
+
+def test_a_lock_excludes_other_threads_until_it_is_left(host, folder):
+    with host.files.try_lock(folder / "lock"), ThreadPoolExecutor(1) as pool:
+        assert pool.submit(host.files.try_lock, folder / "lock").result() is None
+    again = host.files.try_lock(folder / "lock")
+    assert again is not None
+    with again:
+        assert host.files.try_lock(folder / "lock") is None
+
+
+def test_free_space_needs_no_path(host, folder):
+    assert host.files.free_space(folder / "absent" / "deeper") > 0
+
+
+def test_flushing_the_volume_keeps_what_was_written(host, folder):
+    with host.files.open(folder / "a", "wb") as stream:
+        stream.write(b"a")
+    host.files.flush_volume(folder)
+    assert host.files.read(folder / "a") == b"a"
+
+
+class TestAccess:
+    @pytest.mark.parametrize("access", RESTRICTED)
+    def test_new_files_and_directories_have_it(self, host, folder, access):
+        host.files.write(folder / "a", b"", access)
+        host.files.make_directory(folder / "d", access)
+        for path in (folder / "a", folder / "d"):
+            security = host.files.security(path)
+            assert security.satisfies(access)
+            assert security.others_read == (access is Access.PROTECTED)
+
+    def test_a_folder_at_the_top_of_the_drive_is_open_to_users(self, host, folder):
+        assert host.files.security(folder).others_read
+
+    def test_it_is_inherited_and_survives_a_move(self, host, folder):
+        host.files.make_directory(folder / "d", Access.PRIVATE)
+        host.files.open(folder / "d" / "a", "wb").close()
+        host.files.move(folder / "d" / "a", folder / "a")
+        assert host.files.security(folder / "a").satisfies(Access.PRIVATE)
+
+    def test_setting_it_reaches_children_and_can_be_undone(self, host, folder):
+        host.files.write(folder / "a", b"")
+        before = host.files.security(folder)
+        host.files.set_access(folder, Access.PRIVATE)
+        assert host.files.security(folder).satisfies(Access.PRIVATE)
+        assert not host.files.security(folder / "a").others_read
+        host.files.restore_security(folder, before.descriptor)
+        after = host.files.security(folder)
+        assert (after.others_read, after.others_write) == (before.others_read, before.others_write)
+        assert host.files.security(folder / "a").others_read
+
+    def test_an_absent_path_has_none(self, host, folder):
+        with pytest.raises(FileNotFoundError):
+            host.files.security(folder / "absent")

@@ -1,0 +1,37 @@
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from winnode.host.errors import HostError
+
+
+def until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return result
+
+
+@contextmanager
+def fails_with(code):
+    with pytest.raises(HostError) as failure:
+        yield
+    assert failure.value.code == code
+
+
+def start_service(host, name):
+    host.services.start(name)
+    until(lambda: host.services.status(name).state == "running")
+    return host.services.status(name)
+
+
+def stop_service(host, name):
+    def stopped():
+        status = host.services.status(name)
+        if status and status.state == "running":
+            host.services.stop(name)
+        return status is None or status.state == "stopped"
+
+    until(stopped)
