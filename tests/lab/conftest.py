@@ -1,0 +1,28 @@
+import functools
+
+import pytest
+
+from tests.support.control_plane import ControlPlane
+from tests.support.judge import Judge
+
+# A test's first use of a program installs it.
+LAB_SECONDS = 900
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith("tests/lab/") and not item.get_closest_marker("timeout"):
+            item.add_marker(pytest.mark.timeout(LAB_SECONDS))
+
+
+@pytest.fixture(scope="session")
+def control_plane(tmp_path_factory):
+    """One cluster for all tests, so each test gives its nodes names of their own."""
+    with ControlPlane(tmp_path_factory.mktemp("control-plane")) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def judge():
+    """`judge("1.34").kubelet(config, args) == []`."""
+    return functools.cache(Judge)
