@@ -9,6 +9,7 @@ from winnode.spec.scalars import (
     Address,
     Certificates,
     Cidr,
+    DiscoveryFile,
     DnsName,
     LabelKey,
     LabelValue,
@@ -21,9 +22,10 @@ from winnode.spec.scalars import (
     secret,
 )
 
+BOOTSTRAP_TOKEN = r"[a-z0-9]{6}\.[a-z0-9]{16}"
 BootstrapToken = Annotated[
     str,
-    matching(r"[a-z0-9]{6}\.[a-z0-9]{16}", "a bootstrap token: 6 letters or digits, a dot, and 16 more"),
+    matching(BOOTSTRAP_TOKEN, "a bootstrap token: 6 letters or digits, a dot, and 16 more"),
     secret(lambda token: [token, token.partition(".")[2]]),
 ]
 CaPin = Annotated[str, matching(r"sha256:[0-9a-f]{64}", "sha256: and 64 hex digits", lower=True)]
@@ -47,6 +49,7 @@ class Discovery(Section):
     token: Annotated[BootstrapToken | None, doc("The token that signs cluster-info.")] = None
     ca_hashes: Annotated[list[CaPin], doc("Pins of the CA's public key.")] = []
     unsafe_skip_ca_verification: Annotated[bool, doc("Trust the token's signature alone.")] = False
+    file: Annotated[DiscoveryFile | None, doc("In place of the token: a kubeconfig's path or https:// address.")] = None
 
 
 class Cluster(Section):

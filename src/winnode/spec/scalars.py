@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import PureWindowsPath
 from typing import Annotated, Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from msgspec import Meta
 
@@ -48,7 +48,7 @@ def matching(pattern: str, expected: str, *, lower: bool = False) -> Meta:
 
 
 def windows_path(text: str) -> PureWindowsPath:
-    path = PureWindowsPath(text.strip())
+    path = PureWindowsPath(text := _line(text.strip()))
     if not re.fullmatch(r"[A-Za-z]:", path.drive) or not path.root:
         raise ValueError(r"expected a full path with a drive, such as C:\k")
     if any(_NOT_IN_NAMES.search(part) for part in path.parts[1:]):
@@ -123,12 +123,17 @@ def _server(text: str) -> str:
     return url.rstrip("/")
 
 
-def url_secrets(url: str) -> list[str]:
-    """The password of an address, and its query, which is where a signature goes."""
-    before, _, query = url.partition("?")
-    credential = before.partition("://")[2].partition("/")[0].rpartition("@")[0]
-    password = credential.partition(":")[2] or credential
-    return [part for part in (password, unquote(password), query) if part]
+def _discovery_file(text: str) -> str:
+    text = _line(text.strip())
+    if not text or ("://" in text and not (text := _url(text)).startswith("https://")):
+        raise ValueError("expected a path or an https:// address")
+    return text
+
+
+def _flag_name(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]*", name := text.strip().lstrip("-").lower()):
+        raise ValueError("expected a flag's name")
+    return name
 
 
 def _hash(text: str) -> str:
@@ -173,14 +178,15 @@ def kubeconfig_secrets(text: str) -> list[str]:
     return [text, *re.findall(r"""(?:token|password|client-key-data)["']?:\s*["']?([^\s"',}]+)""", text)]
 
 
-Line = Annotated[str, checked(_line)]
+Line = Annotated[str, checked(_line), Meta(extra={"free": True})]
 Name = Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}", "letters, digits, '-', '_' and '.'")]
 DnsName = Annotated[str, matching(_DNS_NAME, "a DNS name: letters, digits, '-' and '.'", lower=True)]
 VersionText = Annotated[str, checked(_version)]
 Address = Annotated[str, checked(_address)]
 Cidr = Annotated[str, checked(_network)]
 Duration = Annotated[str, checked(_duration)]
-Url = Annotated[str, checked(_url), secret(url_secrets)]
+Url = Annotated[str, checked(_url)]
+DiscoveryFile = Annotated[str, checked(_discovery_file)]
 Server = Annotated[str, checked(_server)]
 Hash = Annotated[str, checked(_hash)]
 Image = Annotated[str, matching(r"[A-Za-z0-9\[][A-Za-z0-9._:/@\[\]-]{0,511}", "an image reference")]
@@ -188,7 +194,7 @@ Token = Annotated[str, matching(r"[!-~]+", "a token of printable ASCII, with no 
 Certificates = Annotated[str, _pem("CERTIFICATE")]
 PrivateKey = Annotated[str, _pem("PRIVATE KEY"), secret(pem_secrets)]
 Kubeconfig = Annotated[str, secret(kubeconfig_secrets)]
-FlagName = Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9_.-]*", "a flag's name, with no dashes in front")]
+FlagName = Annotated[str, checked(_flag_name), Meta(extra={"flag": True})]
 LabelKey = Annotated[str, matching(_LABEL_KEY, "a label key such as example.com/pool")]
 LabelValue = Annotated[str, matching(f"({_LABEL_VALUE})?", "up to 63 letters, digits, '-', '_' and '.'")]
 Taint = Annotated[

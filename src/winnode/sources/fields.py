@@ -1,0 +1,77 @@
+"""A map in another program's file, read into a layer."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from winnode.spec.layer import Key, Layer, shown, spelt, unknown
+from winnode.spec.values import boolean, text_of
+
+
+class Fields:
+    """Keys ignore case, an empty value is an absent one, and a value of the wrong kind is the layer's problem."""
+
+    def __init__(self, layer: Layer, values: dict[str, Any], prefix: str = "") -> None:
+        self.layer = layer
+        self.values = values
+        self._prefix = prefix
+        self._by_name = {key.strip().lower(): value for key, value in values.items()}
+
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in self._by_name
+
+    def get(self, name: str) -> Any:
+        value = self._by_name.get(name.lower())
+        return None if isinstance(value, str) and not value.strip() else value
+
+    def called(self, name: str) -> str:
+        return self._prefix + name
+
+    def refuse(self, name: str, reason: str) -> None:
+        self.layer.refuse(self.called(name), reason)
+
+    def text(self, name: str) -> str:
+        try:
+            return "" if self.get(name) is None else text_of(self.get(name)).strip()
+        except ValueError as error:
+            self.refuse(name, str(error))
+            return ""
+
+    def is_on(self, name: str) -> bool:
+        try:
+            return boolean(self.text(name) or "false")
+        except ValueError as error:
+            self.refuse(name, str(error))
+            return False
+
+    def section(self, name: str) -> "Fields":
+        return self._section(self.get(name), name)
+
+    def sections(self, name: str) -> list["Fields"]:
+        items = self.get(name) or []
+        if not isinstance(items, list):
+            self.refuse(name, "expected a list, with a dash before each item")
+            return []
+        return [self._section(item, f"{name}[{index}]") for index, item in enumerate(items)]
+
+    def copy(self, name: str, key: str | Key) -> None:
+        """The NodeSpec's key decides the type."""
+        if (value := self.get(name)) is not None:
+            self.put(name, key, value)
+
+    def put(self, name: str, key: str | Key, value: Any) -> None:
+        self.layer.set(key, value, self.called(name))
+
+    def allow_only(self, names: Iterable[str]) -> None:
+        known, seen = list(names), set()
+        for key in self.values:
+            if (name := spelt(key, known)) is None:
+                self.refuse(shown(key), unknown(key, known) if len(self.layer.problems) < 100 else "unknown key")
+            elif name in seen:
+                self.refuse(name, "given twice")
+            seen.add(name)
+
+    def _section(self, values: Any, name: str) -> "Fields":
+        if values is not None and not isinstance(values, dict):
+            self.refuse(name, "expected a map")
+            values = None
+        return Fields(self.layer, values or {}, f"{self.called(name)}.")

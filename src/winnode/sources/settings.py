@@ -1,0 +1,65 @@
+"""`--set KEY=VALUE`."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from winnode.sources import yaml_text
+from winnode.spec.kubelet_fields import TEXT_MAPS
+from winnode.spec.layer import Key, Layer, Plain, spelt
+from winnode.spec.shape import Shape, spec_shape
+
+ORIGIN = "--set"
+_MAX_KEY = 500
+_PART = re.compile(r"\[([^\[\]]+)\]|([^.\[\]]+)")
+
+
+def from_settings(settings: Iterable[str]) -> list[Layer]:
+    return [_layer(setting, number) for number, setting in enumerate(settings, 1)]
+
+
+def _layer(setting: str, number: int) -> Layer:
+    layer = Layer(ORIGIN)
+    name, equals, text = setting.partition("=")
+    parts = [bracketed or bare for bracketed, bare in _PART.findall(name.strip())]
+    if not equals or not 0 < len(parts) <= yaml_text.MAX_DEPTH or len(name) > _MAX_KEY:
+        layer.refuse("", f"expected KEY=VALUE in setting {number}")
+        return layer
+    key, shape = _resolve(spec_shape(), parts)
+    try:
+        layer.set(key, _value(shape, text))
+    except ValueError as error:
+        layer.refuse(layer.name_of(key), str(error))
+    return layer
+
+
+def _resolve(shape: Shape, parts: list[str]) -> tuple[Key, Shape | None]:
+    """Joins the parts of a map's key that has dots. There is no shape for a key that is unknown."""
+    if not parts:
+        return (), shape
+    if shape.kind == "section" and (name := spelt(parts[0], shape.fields)):
+        inner, found = _resolve(shape.fields[name], parts[1:])
+        return (name, *inner), found
+    if shape.kind != "map":
+        return tuple(parts), None
+    if shape.item.kind == "any":
+        dotted = len(parts) > 1 and spelt(parts[0], TEXT_MAPS)
+        return (parts[0], ".".join(parts[1:])) if dotted else tuple(parts), shape.item
+    for size in range(1, len(parts)):
+        inner, found = _resolve(shape.item, parts[size:])
+        if found:
+            return (".".join(parts[:size]), *inner), found
+    return (".".join(parts),), shape.item
+
+
+def _value(shape: Shape | None, text: str) -> Any:
+    if text == "null":
+        return None
+    if shape is None or shape.kind not in ("section", "map", "list", "any"):
+        return text
+    if text.lstrip().startswith(("[", "{", "'", '"') if shape.kind == "any" else ("[", "{")):
+        documents = yaml_text.load(text)
+        if len(documents) > 1 or any(document.repeats for document in documents):
+            raise ValueError("expected one value, with each key given once")
+        return documents[0].value if documents else ""
+    return Plain(text) if text and shape.kind == "any" else text

@@ -1,0 +1,129 @@
+"""Reads YAML and JSON within limits. Every scalar is text, or None."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from winnode.spec.layer import Plain, shown
+
+MAX_DEPTH = 32
+MAX_VALUES = 20_000
+MAX_CHARACTERS = 4 << 20
+_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "map", "seq")}
+
+
+class Document(Struct):
+    value: Any
+    text: str
+    repeats: list[str]  # where a key is given again; the last one is in `value`
+
+
+def load(text: str) -> list[Document]:
+    """Raises ValueError with a message that quotes nothing from the text."""
+    import yaml
+
+    try:
+        return list(_Builder(yaml.parse(text, yaml.CBaseLoader)).documents(text.split("\n")))
+    except yaml.MarkedYAMLError as error:
+        # An unclosed quote or bracket is noticed far from where it opens.
+        marks = [mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark]
+        lines = f"lines {marks[0]} to {marks[-1]}" if len(set(marks)) > 1 else f"line {marks[0]}"
+        hint = "; put a Windows path in single quotes" if "quoted scalar" in (error.context or "") else ""
+        raise ValueError(
+            f"{lines}: not valid YAML or JSON: {error.problem} {error.context or ''}".strip() + hint
+        ) from None
+    except (yaml.YAMLError, UnicodeError):
+        raise ValueError("not text: it holds control characters; save it as UTF-8") from None
+
+
+class _Builder:
+    """Builds from events, which stops at a limit before the parser has done the work beyond it."""
+
+    def __init__(self, events: Iterator[Any]) -> None:
+        self.events = events
+        self.values = self.characters = self.deepest = 0
+        self.anchors: dict[str, tuple[Any, int, int, int]] = {}
+        self.repeats: list[str] = []
+
+    def documents(self, lines: list[str]) -> Iterator[Document]:
+        for start in self.events:
+            if _kind(start) == "DocumentStart":
+                self.repeats = []
+                value = self.build(next(self.events), 0)
+                end = next(self.events).start_mark
+                text = "\n".join(lines[start.start_mark.line : end.line + bool(end.column)])
+                if value is not None and value != "":
+                    yield Document(value, text + "\n", self.repeats)
+
+    def build(self, event: Any, depth: int) -> Any:
+        if _kind(event) == "Alias":
+            if event.anchor not in self.anchors:
+                raise ValueError(f"{_line(event)}: * starts an alias, and no anchor has that name; quote the value")
+            value, values, characters, height = self.anchors[event.anchor]
+            self.count(event, values, characters, depth + height)
+            return value
+        if event.tag and event.tag not in _TAGS:
+            raise ValueError(f"{_line(event)}: ! starts a YAML tag, and winnode reads none; quote the value")
+        values, characters, deepest = self.values, self.characters, self.deepest
+        self.deepest = depth
+        self.count(event, 1, len(getattr(event, "value", "")), depth)
+        if _kind(event) == "Scalar":
+            value = _scalar(event)
+        elif _kind(event) == "SequenceStart":
+            value = [self.build(item, depth + 1) for item in self.until("SequenceEnd")]
+        else:
+            value = self.mapping(depth + 1)
+        if event.anchor:
+            self.anchors[event.anchor] = value, self.values - values, self.characters - characters, self.deepest - depth
+        self.deepest = max(self.deepest, deepest)
+        return value
+
+    def mapping(self, depth: int) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        inherited: dict[str, Any] = {}
+        for event in self.until("MappingEnd"):
+            key = self.build(event, depth)
+            value = self.build(next(self.events), depth)
+            if not isinstance(key, str):
+                raise ValueError(f"{_line(event)}: a key must be text; is a template's {{{{ }}}} left unfilled?")
+            if key == "<<" and isinstance(key, Plain):
+                for parent in value if isinstance(value, list) else [value]:
+                    if not isinstance(parent, dict):
+                        raise ValueError(f"{_line(event)}: << takes maps")
+                    inherited = parent | inherited
+                continue
+            if key in own:
+                self.repeats.append(f"{_line(event)}: {shown(key)}")
+                del own[key]
+            own[str(key)] = value
+        return inherited | own
+
+    def until(self, end: str) -> Iterator[Any]:
+        while _kind(event := next(self.events)) != end:
+            yield event
+
+    def count(self, event: Any, values: int, characters: int, depth: int) -> None:
+        self.values += values
+        self.characters += characters
+        self.deepest = max(self.deepest, depth)
+        if depth > MAX_DEPTH:
+            raise ValueError(f"{_line(event)}: nested more than {MAX_DEPTH} deep")
+        if self.values > MAX_VALUES:
+            raise ValueError(f"{_line(event)}: more than {MAX_VALUES} keys and values, with aliases expanded")
+        if self.characters > MAX_CHARACTERS:
+            raise ValueError(f"{_line(event)}: more than {MAX_CHARACTERS >> 20} MiB of text, with aliases expanded")
+
+
+def _scalar(event: Any) -> str | None:
+    if event.style or event.tag == "tag:yaml.org,2002:str":
+        return str(event.value)
+    return None if event.value in ("null", "Null", "NULL", "~") else Plain(event.value)
+
+
+def _kind(event: Any) -> str:
+    return type(event).__name__.removesuffix("Event")
+
+
+def _line(event: Any) -> str:
+    return f"line {event.start_mark.line + 1}"

@@ -1,0 +1,147 @@
+"""Checks one layer against the schema, and gives its keys and values their canonical form."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from winnode.spec import kubelet_fields
+from winnode.spec.arguments import comma_list, parse_flags, parse_pairs, split_arguments
+from winnode.spec.layer import Key, Layer, Plain, nearest, spelt, unknown
+from winnode.spec.shape import Shape, spec_shape
+from winnode.spec.values import guessed, text_of, typed
+
+MAX_PROBLEMS = 100
+_NOTHING: Any = object()
+
+
+def conform(layer: Layer, refused: set[Key]) -> Layer:
+    """A value with a problem is left out, and its key is added to `refused`."""
+    result = Layer(layer.origin, {}, dict(layer.names), list(layer.problems))
+    result.values = _Walk(result, refused).section(spec_shape(), layer.values, ())
+    return result
+
+
+class _Walk:
+    def __init__(self, layer: Layer, refused: set[Key]) -> None:
+        self.layer = layer
+        self.refused = refused
+
+    def refuse(self, key: Key, reason: str) -> None:
+        self.refused.add(key)
+        self.layer.refuse(self.layer.name_of(key), reason)
+
+    def value(self, shape: Shape, value: Any, key: Key) -> Any:
+        if value is None or len(self.layer.problems) > MAX_PROBLEMS:
+            return None
+        try:
+            match shape.kind:
+                case "section":
+                    return self.section(shape, value, key)
+                case "map":
+                    return self.map(shape, value, key)
+                case "list":
+                    return self.list(shape, value, key)
+                case "any":
+                    return self.kubelet_field(shape, value, key)
+            return typed(shape, value)
+        except ValueError as error:
+            self.refuse(key, str(error))
+            return _NOTHING
+
+    def section(self, shape: Shape, values: Any, key: Key) -> dict[str, Any]:
+        if not isinstance(values, dict):
+            raise ValueError(f"expected a map, with keys such as {', '.join([*shape.fields][:3])}")
+        result: dict[str, Any] = {}
+        for given, value in values.items():
+            if len(self.layer.problems) > MAX_PROBLEMS:
+                break
+            if (name := spelt(given, shape.fields)) is None:
+                self.refuse((*key, given), _misplaced(given, shape))
+            elif not _is_blank(value):  # a heading with nothing under it must not wipe out earlier sources
+                self.put(result, name, shape.fields[name], value, key)
+        return result
+
+    def map(self, shape: Shape, values: Any, key: Key) -> dict[str, Any]:
+        if shape.item.kind == "any" and isinstance(values, dict):
+            return self.kubelet_fields(shape.item, values, key)
+        result: dict[str, Any] = {}
+        for given, value in _as_map(shape, values).items():
+            try:
+                name = str(typed(shape.key, given))
+            except ValueError as error:
+                self.refuse((*key, given), f"for the key, {error}")
+                continue
+            self.put(result, name, shape.item, {} if _is_blank(value) and shape.item.fields else value, key)
+        return result
+
+    def list(self, shape: Shape, values: Any, key: Key) -> Any:
+        items = [item for item in _as_list(shape, values) if not _is_blank(item)]
+        if None in items:
+            raise ValueError("a list may not hold null; quote it if it is text")
+        result = [self.value(shape.item, item, (*key, f"[{index}]")) for index, item in enumerate(items)]
+        return _NOTHING if None in result or _NOTHING in result else [_without_nulls(item) for item in result]
+
+    def kubelet_field(self, shape: Shape, value: Any, key: Key) -> Any:
+        if isinstance(value, dict):
+            return self.kubelet_fields(shape, value, key)
+        if isinstance(value, list):
+            return self.list(Shape("list", parts=(shape,)), value, key)
+        return text_of(value) if key[2] in kubelet_fields.TEXT_MAPS else guessed(value)
+
+    def kubelet_fields(self, shape: Shape, values: dict[str, Any], key: Key) -> dict[str, Any]:
+        names = kubelet_fields.NAMES.get(".".join(key[2:]), {})
+        result: dict[str, Any] = {}
+        for given, value in values.items():
+            if not _is_blank(value):
+                self.put(result, names.get(given.strip().lower()) or text_of(given), shape, value, key)
+        return result
+
+    def put(self, result: dict[str, Any], name: str, shape: Shape, value: Any, holder: Key) -> None:
+        if name in result:
+            self.refuse((*holder, name), "given twice")
+        elif (conformed := self.value(shape, value, (*holder, name))) is not _NOTHING:
+            result[name] = conformed
+
+
+def _is_blank(value: Any) -> bool:
+    return isinstance(value, Plain) and not value
+
+
+def _without_nulls(item: Any) -> Any:
+    """Nothing lies beneath a list's item for a null to remove."""
+    return {k: _without_nulls(v) for k, v in item.items() if v is not None} if isinstance(item, dict) else item
+
+
+def _as_map(shape: Shape, values: Any) -> dict[str, Any]:
+    if isinstance(values, dict):
+        return values
+    if shape.item.kind not in ("text", "boolean") or not isinstance(values, str | list):
+        raise ValueError("expected a map")
+    if "flag" in shape.key.marks:
+        return parse_flags(map(text_of, values) if isinstance(values, list) else split_arguments(text_of(values)))
+    return parse_pairs(map(text_of, values) if isinstance(values, list) else comma_list(text_of(values)))
+
+
+def _as_list(shape: Shape, values: Any) -> list[Any]:
+    if isinstance(values, list | tuple):
+        return list(values)
+    if isinstance(values, dict) or shape.item.kind == "section":
+        raise ValueError("expected a list, with a dash before each item")
+    items = comma_list(text := text_of(values))
+    if "free" in shape.item.marks and ("," in text or len(text.split()) > 1):
+        raise ValueError("expected a list, such as [first, second]")
+    return items
+
+
+def _misplaced(given: str, shape: Shape) -> str:
+    if not nearest(given, shape.fields, 0.8):
+        wanted = f".{given.strip().lower()}"
+        homes = [home for home in _keys(spec_shape(), "") if f".{home.lower()}".endswith(wanted)]
+        if len(homes) == 1:
+            return f"unknown key; did you mean {homes[0]}{', written as nested keys' * ('.' in given)}?"
+    return unknown(given, shape.fields)
+
+
+def _keys(shape: Shape, prefix: str) -> Iterator[str]:
+    for name, field in shape.fields.items():
+        yield prefix + name
+        yield from _keys(field, f"{prefix}{name}.")

@@ -1,0 +1,125 @@
+"""A NodeSpec as plain data, and back."""
+
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+from typing import Any, TypeVar
+
+import msgspec
+
+from winnode.spec.masking import MASK, mask_urls, url_secrets
+from winnode.spec.node import NodeSpec
+from winnode.spec.presets import preset
+from winnode.spec.shape import Shape, spec_shape
+
+_T = TypeVar("_T")
+
+
+def merge(*documents: dict[str, Any]) -> dict[str, Any]:
+    """Maps merge, anything else replaces, and None removes."""
+    merged: dict[str, Any] = {}
+    for document in documents:
+        for key, value in document.items():
+            if value is None:
+                merged.pop(key, None)
+            elif isinstance(value, dict):
+                merged[key] = merge(earlier if isinstance(earlier := merged.get(key), dict) else {}, value)
+            else:
+                merged[key] = value
+    return merged
+
+
+def from_stored(document: dict[str, Any]) -> NodeSpec:
+    """For a document made with `everything` and `secrets`. Raises ValueError if it is damaged."""
+    try:
+        return _build(merge(document), NodeSpec)
+    except msgspec.ValidationError as error:
+        raise ValueError(str(error)) from None
+
+
+def to_document(spec: NodeSpec, *, everything: bool = False, secrets: bool = False) -> dict[str, Any]:
+    """Without `everything`, only what differs from the defaults and the platform's preset."""
+    beneath = preset(spec.platform, kubeadm=spec.cluster.kubeadm)
+    document = {"apiVersion": spec.api_version, "kind": spec.kind, **_plain(spec_shape(), spec, beneath, everything)}
+    return document if secrets else _masked(spec_shape(), document)
+
+
+def secrets_of(spec: NodeSpec) -> list[str]:
+    """Every secret piece, the longest first."""
+    pieces = set(_secrets(spec_shape(), to_document(spec, everything=True, secrets=True)))
+    return sorted(pieces - {""}, key=lambda piece: (-len(piece), piece))
+
+
+def to_yaml(document: dict[str, Any]) -> str:
+    import yaml
+
+    class Dumper(yaml.CSafeDumper):
+        def ignore_aliases(self, data: Any) -> bool:
+            return True
+
+    def text(dumper: Dumper, value: str) -> yaml.Node:
+        # YAML 1.1 leaves 1e3 and y bare, where Go's reader and ours would take a number and a boolean.
+        ambiguous = value.lower() in ("y", "n") or (value[:1] in "+-.0123456789" and "e" in value.lower())
+        return dumper.represent_scalar("tag:yaml.org,2002:str", value, "|" if "\n" in value else "'" * ambiguous)
+
+    Dumper.add_representer(str, text)
+    return yaml.dump(document, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
+
+
+def _build(document: dict[str, Any], section: type[_T]) -> _T:
+    return msgspec.convert(document, section, dec_hook=lambda _, text: PureWindowsPath(text))
+
+
+def _plain(shape: Shape, value: Any, beneath: Any, everything: bool) -> Any:
+    """What a layer must say to turn the document `beneath` into `value`."""
+    if value is None:
+        return None
+    if shape.kind == "section":
+        return _section(shape, value, beneath or {}, everything)
+    if isinstance(value, dict):
+        item, under = _inner(shape, ""), beneath if isinstance(beneath, dict) else {}
+        kept = {key: _plain(item, each, under.get(key), everything) for key, each in value.items()}
+        return kept | {key: None for key in under if key not in value}
+    if isinstance(value, list):
+        return [_plain(_inner(shape, ""), each, None, everything) for each in value]
+    return str(value) if shape.kind == "path" else value
+
+
+def _section(shape: Shape, section: Any, beneath: dict[str, Any], everything: bool) -> dict[str, Any]:
+    document: dict[str, Any] = {}
+    usual = _build(beneath, shape.section)
+    for key, field in shape.fields.items():
+        value = getattr(section, field.attribute)
+        if everything or value != getattr(usual, field.attribute):
+            document[key] = _plain(field, value, beneath.get(key), everything)
+            if not everything and hasattr(section, "__post_init__"):  # later defaults follow from this value
+                usual = _build(merge(beneath, document), shape.section)
+    return document
+
+
+def _inner(shape: Shape, key: str) -> Shape:
+    return shape.fields[key] if shape.kind == "section" else shape.item if shape.parts else shape
+
+
+def _secrets(shape: Shape, value: Any) -> Iterator[str]:
+    if value and shape.secrets:
+        yield from shape.secrets(value)
+    if isinstance(value, str):
+        yield from url_secrets(value)
+    elif isinstance(value, dict):
+        for key, each in value.items():
+            yield from _secrets(_inner(shape, key), each)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _secrets(_inner(shape, ""), each)
+
+
+def _masked(shape: Shape, value: Any, hidden: frozenset[str] = frozenset()) -> Any:
+    if value and shape.secrets:
+        hidden = hidden.union(shape.secrets(value))
+    if isinstance(value, dict):
+        return {key: _masked(_inner(shape, key), each, hidden) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_masked(_inner(shape, ""), each, hidden) for each in value]
+    if value and str(value) in hidden:
+        return MASK
+    return mask_urls(value) if isinstance(value, str) else value

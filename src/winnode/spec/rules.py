@@ -1,0 +1,125 @@
+"""Contradictions between keys. A key that is still open contradicts nothing."""
+
+import re
+from collections.abc import Callable, Iterator
+from ipaddress import ip_network
+from itertools import combinations, product
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from winnode.model.version import Version
+from winnode.spec.layer import Key
+from winnode.spec.masking import passwords
+from winnode.spec.node import NodeSpec
+
+_SERVICES = ("cluster.serviceSubnets",)
+_RESERVED_LABEL = re.compile(r"(.*\.)?(kubernetes|k8s)\.io/.*")
+_KUBELET_LABEL = re.compile(
+    r"(.*\.)?(kubelet|node)\.kubernetes\.io/.*|kubernetes\.io/(hostname|os|arch)"
+    r"|beta\.kubernetes\.io/(os|arch|instance-type)|(topology|failure-domain\.beta)\.kubernetes\.io/(zone|region)"
+)
+
+
+class Finding(NamedTuple):
+    key: str | Key
+    reason: str
+    others: tuple[str, ...] = ()  # the other keys that it rests on
+
+
+def version_in(url: str) -> str | None:
+    """The Kubernetes version that is a whole folder in a download's address."""
+    found = re.search(r"/v(1\.[0-9]{2}\.[0-9]{1,3}(?:[-+][0-9A-Za-z.+-]+)?)/", unquote(url.partition("?")[0]))
+    return found[1] if found else None
+
+
+def _subnets(spec: NodeSpec) -> Iterator[Finding]:
+    pods = [ip_network(each) for each in spec.cluster.pod_subnets]
+    services = [ip_network(each) for each in spec.cluster.service_subnets]
+    for pod, service in product(pods, services):
+        if pod.overlaps(service):
+            yield Finding("cluster.podSubnets", f"{pod} overlaps the Service range {service}", _SERVICES)
+    own = [ip_network(spec.network.pod_cidr)] if spec.network.pod_cidr else []
+    for cidr in own:
+        if cidr.num_addresses < 8:
+            yield Finding("network.podCIDR", f"{cidr} leaves no address for a pod")
+        if clash := next((each for each in services if each.overlaps(cidr)), None):
+            yield Finding("network.podCIDR", f"{cidr} overlaps the Service range {clash}", _SERVICES)
+    if spec.node.ip:
+        taken = services + (own if spec.network.plugin in ("l2bridge", "kubenet") else [])
+        if clash := next((each for each in taken if each.overlaps(ip_network(spec.node.ip))), None):
+            yield Finding("node.ip", f"{spec.node.ip} is inside {clash}, which is for pods or Services")
+
+
+def _credentials(spec: NodeSpec) -> Iterator[Finding]:
+    if spec.kubelet.certificate and not spec.kubelet.key:
+        yield Finding("kubelet.certificate", "its key is missing; set kubelet.key", ("kubelet.key",))
+    if spec.kubelet.key and not spec.kubelet.certificate:
+        yield Finding("kubelet.key", "its certificate is missing; set kubelet.certificate", ("kubelet.certificate",))
+    discovery = spec.cluster.discovery
+    if discovery.token and discovery.file:
+        yield Finding("cluster.discovery.file", "use a discovery token or a file, not both")
+    elif discovery.token and not (discovery.ca_hashes or discovery.unsafe_skip_ca_verification or spec.cluster.ca):
+        yield Finding(
+            "cluster.discovery.token",
+            "nothing says which CA to trust; add --discovery-token-ca-cert-hash (cluster.discovery.caHashes), "
+            "which `kubeadm token create --print-join-command` prints",
+            ("cluster.discovery.caHashes", "cluster.discovery.unsafeSkipCAVerification", "cluster.ca"),
+        )
+
+
+def _version(spec: NodeSpec) -> Iterator[Finding]:
+    for found in filter(None, map(version_in, spec.kubernetes.download.urls)):
+        if spec.kubernetes.version and Version.parse(found) != spec.version:
+            reason = f"the download is of {found}; change kubernetes.download too, or set it to null"
+            yield Finding("kubernetes.version", reason, ("kubernetes.download.urls",))
+
+
+def _labels(spec: NodeSpec) -> Iterator[Finding]:
+    if spec.kubernetes.version and spec.version < (1, 16):
+        return
+    for label in spec.node.labels:
+        if _RESERVED_LABEL.fullmatch(label) and not _KUBELET_LABEL.fullmatch(label):
+            reason = "a kubelet may not set this label; leave it out, and use `kubectl label node` after the join"
+            yield Finding(("node", "labels", label), reason)
+
+
+def _exposed(spec: NodeSpec) -> Iterator[Finding]:
+    for holder, values in (
+        (("windows", "environment"), spec.windows.environment),
+        (("kubelet", "args"), spec.kubelet.args),
+        (("kubeProxy", "args"), spec.kube_proxy.args),
+    ):
+        for name, value in values.items():
+            if passwords(value) or (name == "manifest-url-header" and value):
+                reason = "every user of the machine could read this secret; use proxy.url or kubelet.config"
+                yield Finding((*holder, name), reason)
+
+
+def _machine(spec: NodeSpec) -> Iterator[Finding]:
+    seen = set()
+    for name in spec.windows.environment:
+        if name.lower() == "path":
+            yield Finding(("windows", "environment", name), "this would replace the machine's whole Path")
+        elif name.lower() in seen:
+            yield Finding(("windows", "environment", name), "given twice; Windows ignores the case of a name")
+        seen.add(name.lower())
+    if spec.network.switch_name.lower() == spec.network_name.lower():
+        key = "network.name" if spec.network.name else "network.switchName"
+        yield Finding(key, "network.name and network.switchName must differ")
+    for when, hooks in (("before", spec.hooks.before), ("after", spec.hooks.after)):
+        if not all(hook.command and hook.command[0] for hook in hooks):
+            yield Finding(("hooks", when), "each hook needs a command")
+    files = {
+        "paths.ca": spec.paths.ca,
+        "paths.kubeletConfig": spec.paths.kubelet_config,
+        "paths.kubeconfig": spec.paths.kubeconfig,
+        "paths.bootstrapKubeconfig": spec.paths.bootstrap_kubeconfig,
+        "paths.credentialProviderConfig": spec.paths.credential_provider_config,
+        "paths.runtimeConfig": spec.paths.runtime_config,
+    }
+    for first, second in combinations(files, 2):
+        if files[first] == files[second]:
+            yield Finding(second, f"{first} and {second} are the same file", (first,))
+
+
+RULES: list[Callable[[NodeSpec], Iterator[Finding]]] = [_subnets, _credentials, _version, _labels, _exposed, _machine]
