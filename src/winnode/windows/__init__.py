@@ -1,0 +1,31 @@
+"""The host protocols on Win32. This package marshals, and decides nothing."""
+
+import threading
+from importlib import import_module
+from typing import Any
+
+from winnode.host import Host
+from winnode.host.clock import SystemClock
+from winnode.host.http_client import HttpClient
+
+
+class _Deferred:
+    """Loads a binding, and the DLLs behind it, when it is first used."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+        self._lock = threading.Lock()
+        self._binding: object = None
+
+    def __getattr__(self, name: str) -> Any:
+        with self._lock:
+            if self._binding is None:
+                module = import_module(f"{__name__}.{self._module}")
+                self._binding = getattr(module, f"Windows{self._module.title()}")()
+        return getattr(self._binding, name)
+
+
+def windows_host() -> Host:
+    names = "accounts defender features files firewall hns net processes registry services system tasks"
+    bindings: dict[str, Any] = {name: _Deferred(name) for name in names.split()}
+    return Host(clock=SystemClock(), http=HttpClient(), **bindings)

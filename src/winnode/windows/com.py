@@ -1,0 +1,71 @@
+"""Late-bound COM objects.
+
+Not win32com.client: it loads a cache of generated code from the temporary directory, where any user can write.
+"""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from winnode.host.errors import HostError
+
+# pythoncom joins an apartment on whichever thread imports it. Ours pump no messages, so it must be the multithreaded.
+vars(sys)["coinit_flags"] = 0
+import pythoncom  # noqa: E402
+
+NOT_FOUND = 0x80070002
+_api: Any = pythoncom
+_DISPATCH = _api.TypeIIDs[_api.IID_IDispatch]
+_thread = threading.local()
+
+
+class ComObject:
+    """Valid on the thread that made it."""
+
+    def __init__(self, dispatch: Any) -> None:
+        self._dispatch = dispatch
+
+    def get(self, member: str, *arguments: object) -> Any:
+        """Reads a property or calls a method."""
+        result = self._invoke(member, _api.DISPATCH_METHOD | _api.DISPATCH_PROPERTYGET, True, arguments)
+        return ComObject(result) if isinstance(result, _DISPATCH) else result
+
+    def put(self, member: str, *arguments: object) -> None:
+        """The last argument is the property's new value."""
+        self._invoke(member, _api.DISPATCH_PROPERTYPUT, False, arguments)
+
+    def _invoke(self, member: str, kind: int, has_result: bool, arguments: tuple[object, ...]) -> Any:
+        plain = [each._dispatch if isinstance(each, ComObject) else each for each in arguments]
+        with _com_errors(member):
+            return self._dispatch.Invoke(self._dispatch.GetIDsOfNames(member), 0, kind, has_result, *plain)
+
+
+def create(program_id: str) -> ComObject:
+    with _com_errors(program_id):
+        if not getattr(_thread, "joined", False):
+            _api.CoInitializeEx(_api.COINIT_MULTITHREADED)
+            _thread.joined = True
+        return ComObject(_api.CoCreateInstance(program_id, None, _api.CLSCTX_INPROC_SERVER, _api.IID_IDispatch))
+
+
+def find(collection: ComObject, member: str, name: str) -> ComObject | None:
+    try:
+        found: ComObject = collection.get(member, name)
+    except HostError as error:
+        if error.code == NOT_FOUND:
+            return None
+        raise
+    return found
+
+
+@contextmanager
+def _com_errors(operation: str) -> Iterator[None]:
+    try:
+        yield
+    except _api.com_error as error:
+        code, message, details, _ = error.args
+        if details:  # the object's own error, wrapped in DISP_E_EXCEPTION
+            code, message = details[5] or code, details[2]
+        raise HostError(operation, code & 0xFFFFFFFF, (message or "").strip()) from None

@@ -1,0 +1,32 @@
+"""Functions of system DLLs, for what pywin32 does not wrap. 64-bit Windows has one calling convention."""
+
+import ctypes
+import functools
+import sys
+from typing import Any
+
+from winnode.host.errors import HostError
+
+_SEARCH_SYSTEM32 = 0x800
+_MODULE_NOT_FOUND = 126
+
+
+@functools.cache
+def function(library: str, name: str, result: Any, *arguments: Any) -> Any:
+    """Looks in System32 alone, so a DLL in the working directory or on the Path is never loaded."""
+    try:
+        bound = ctypes.CDLL(library, use_last_error=True, winmode=_SEARCH_SYSTEM32)[name]
+    except FileNotFoundError:
+        raise HostError(name, _MODULE_NOT_FOUND, f"{library} is not installed") from None
+    bound.restype = result
+    bound.argtypes = arguments
+    return bound
+
+
+def failure(operation: str, code: int | None = None) -> HostError:
+    """For `code`, or for this thread's last error."""
+    message = ""
+    if sys.platform == "win32":
+        code = ctypes.get_last_error() if code is None else code
+        message = ctypes.FormatError(ctypes.c_int32(code).value).replace("<no description>", "")
+    return HostError(operation, (code or 0) & 0xFFFFFFFF, message)

@@ -1,0 +1,156 @@
+import os
+import shutil
+import stat
+import sys
+import time
+from contextlib import AbstractContextManager, closing, suppress
+from io import BytesIO
+from pathlib import PureWindowsPath
+from typing import BinaryIO, Literal, final
+
+import win32file
+
+from winnode.host import errors
+from winnode.host.files import Access, FileInfo, Files, Security
+from winnode.windows import security
+from winnode.windows.errors import file_errors
+from winnode.windows.streams import open_stream
+
+assert sys.platform == "win32"
+
+_NOT_SAME_DEVICE = 17
+_NAME_SURROGATE = 0x20000000  # the reparse tags that lead somewhere else
+_SCANNER_PAUSES = (0.01, 0.04, 0.15, 0.3, 0.5)
+
+
+@final
+class WindowsFiles(Files):
+    def stat(self, path: PureWindowsPath) -> FileInfo | None:
+        try:
+            found = os.lstat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        is_directory = bool(found.st_file_attributes & stat.FILE_ATTRIBUTE_DIRECTORY)
+        return FileInfo(found.st_size, found.st_mtime_ns, is_directory, bool(found.st_reparse_tag & _NAME_SURROGATE))
+
+    def names(self, path: PureWindowsPath) -> list[str]:
+        try:
+            return sorted(os.listdir(path))
+        except FileNotFoundError:
+            return []
+
+    def read(self, path: PureWindowsPath) -> bytes | None:
+        try:
+            with open_stream(path, "rb") as stream:
+                return stream.read()
+        except FileNotFoundError:
+            return None
+
+    def write(self, path: PureWindowsPath, data: bytes, access: Access = Access.INHERITED) -> None:
+        descriptor = None if access is Access.INHERITED else security.file_descriptor(access, directory=False)
+        self._replace(path, BytesIO(data), descriptor)
+
+    def _replace(self, path: PureWindowsPath, content: BinaryIO, descriptor: str | None) -> None:
+        temporary = path.with_name(path.name + ".winnode-tmp")
+        # Never opened if it exists: it would keep its old access, and could be a link.
+        self.remove(temporary)
+        try:
+            with open_stream(temporary, "xb", descriptor=descriptor, share=0) as stream:
+                shutil.copyfileobj(content, stream)
+                self.flush(stream)
+            _rename(temporary, path)
+        except OSError:
+            with suppress(OSError):
+                self.remove(temporary)
+            raise
+
+    def open(self, path: PureWindowsPath, mode: Literal["rb", "wb", "ab", "r+b"]) -> BinaryIO:
+        return open_stream(path, mode)
+
+    def flush(self, stream: BinaryIO) -> None:
+        stream.flush()
+        os.fsync(stream.fileno())
+
+    def make_directory(self, path: PureWindowsPath, access: Access = Access.INHERITED) -> None:
+        if access is Access.INHERITED:
+            os.mkdir(path)
+            return
+        with file_errors(path):
+            win32file.CreateDirectory(str(path), security.attributes(security.file_descriptor(access, directory=True)))
+
+    def move(self, source: PureWindowsPath, target: PureWindowsPath) -> None:
+        try:
+            _rename(source, target)
+        except OSError as error:
+            if error.winerror != _NOT_SAME_DEVICE:
+                raise
+            # Windows' own copy would be seen half written, and would lose the file's access.
+            with open_stream(source, "rb") as content:
+                self._replace(target, content, self.security(source).descriptor)
+            self.remove(source)
+
+    def remove(self, path: PureWindowsPath) -> None:
+        if (info := self.stat(path)) is None:
+            return
+        delete = os.rmdir if info.is_directory else os.unlink
+        try:
+            delete(path)
+        except FileNotFoundError:
+            pass
+        except PermissionError:
+            with file_errors(path):  # it may be marked read-only
+                win32file.SetFileAttributes(str(path), win32file.FILE_ATTRIBUTE_NORMAL)
+            delete(path)
+
+    def remove_tree(self, path: PureWindowsPath) -> None:
+        if len(path.drive) == 2:  # the extended form has no limit of 260 characters
+            path = PureWindowsPath("\\\\?\\" + os.path.abspath(path))
+        info = self.stat(path)
+        if info and info.is_directory and not info.is_link:
+            for name in self.names(path):
+                self.remove_tree(path / name)
+        self.remove(path)
+
+    def security(self, path: PureWindowsPath) -> Security:
+        with file_errors(path):
+            return security.read(str(path), security.FILE)
+
+    def set_access(self, path: PureWindowsPath, access: Access) -> None:
+        self.restore_security(path, security.file_descriptor(access, directory=os.path.isdir(path)))
+
+    def restore_security(self, path: PureWindowsPath, descriptor: str) -> None:
+        with file_errors(path):
+            security.apply(str(path), security.FILE, descriptor)
+
+    def try_lock(self, path: PureWindowsPath) -> AbstractContextManager[object] | None:
+        try:
+            return open_stream(path, "ab", share=win32file.FILE_SHARE_READ | win32file.FILE_SHARE_DELETE)
+        except OSError as error:
+            if error.winerror == errors.SHARING_VIOLATION:
+                return None
+            raise
+
+    def free_space(self, path: PureWindowsPath) -> int:
+        # The nearest folder, not the drive: a volume can be mounted on a folder.
+        return shutil.disk_usage(next(filter(os.path.isdir, (path, *path.parents)), path)).free
+
+    def flush_volume(self, path: PureWindowsPath) -> None:
+        share = win32file.FILE_SHARE_READ | win32file.FILE_SHARE_WRITE
+        with file_errors(path):
+            volume = win32file.CreateFile(
+                rf"\\.\{path.drive}", win32file.GENERIC_WRITE, share, None, win32file.OPEN_EXISTING, 0, None
+            )
+            with closing(volume):
+                win32file.FlushFileBuffers(int(volume))
+
+
+def _rename(source: PureWindowsPath, target: PureWindowsPath) -> None:
+    """Outlasts a virus scanner, which holds a file for a moment after it is written."""
+    flags = win32file.MOVEFILE_REPLACE_EXISTING | win32file.MOVEFILE_WRITE_THROUGH
+    for pause in _SCANNER_PAUSES:
+        with suppress(PermissionError), file_errors(target):
+            win32file.MoveFileEx(str(source), str(target), flags)
+            return
+        time.sleep(pause)
+    with file_errors(target):
+        win32file.MoveFileEx(str(source), str(target), flags)

@@ -1,0 +1,67 @@
+"""A child process whose whole tree ends when we leave it, or die."""
+
+import os
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+from typing import Any
+
+import win32api
+import win32job
+
+from winnode.windows.dll import failure, function
+from winnode.windows.errors import host_errors
+from winnode.windows.structures import DWORD, POINTER
+
+_api: Any = win32job
+_SUSPENDED = 0x4
+_OWN_PROCESS_GROUP = 0x200
+_ASSIGN_AND_RESUME = 0x1 | 0x100 | 0x800
+_SHELL_SYNTAX = set('"%!^&|<>\r\n')
+
+# Or a program that is named without a directory would be looked for in the working directory first.
+os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
+
+
+@dataclass(frozen=True)
+class Job:
+    process: "subprocess.Popen[bytes]"
+    handle: Any
+
+    def spare_survivors(self) -> None:
+        _limit(self.handle, 0)
+
+
+@contextmanager
+def started(argv: Sequence[str], *, flags: int = 0, **options: Any) -> Iterator[Job]:
+    """`options` are those of `subprocess.Popen`."""
+    is_batch = PureWindowsPath(argv[0].rstrip(". ")).suffix.lower() in (".bat", ".cmd")
+    if is_batch and _SHELL_SYNTAX & set("".join(argv)):
+        raise OSError(f"{argv[0]} is a batch file, and cmd.exe would read its arguments as commands")
+    with host_errors(argv[0]), closing(_api.CreateJobObject(None, "")) as job:
+        _limit(job, _api.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | _api.JOB_OBJECT_LIMIT_BREAKAWAY_OK)
+        # Suspended, so that it has no child before it is in the job.
+        flags |= _SUSPENDED | _OWN_PROCESS_GROUP
+        process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, creationflags=flags, **options)
+        try:
+            _adopt(job, process.pid)
+            yield Job(process, job)
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _adopt(job: Any, pid: int) -> None:
+    handle: Any = win32api.OpenProcess(_ASSIGN_AND_RESUME, False, pid)
+    with closing(handle):
+        _api.AssignProcessToJobObject(job, handle)
+        if status := function("ntdll.dll", "NtResumeProcess", DWORD, POINTER)(int(handle)):
+            raise failure("NtResumeProcess", status)
+
+
+def _limit(job: Any, flags: int) -> None:
+    limits = _api.QueryInformationJobObject(job, _api.JobObjectExtendedLimitInformation)
+    limits["BasicLimitInformation"]["LimitFlags"] = flags
+    _api.SetInformationJobObject(job, _api.JobObjectExtendedLimitInformation, limits)

@@ -1,0 +1,94 @@
+import socket
+from contextlib import closing
+from ctypes import byref
+from typing import final
+
+from winnode.host import errors
+from winnode.host.network import Adapter, Net, Route
+from winnode.windows import ip_helper
+from winnode.windows.adapters import read_adapters
+from winnode.windows.dll import function
+from winnode.windows.structures import MIB_IPFORWARD_ROW2, MIB_IPFORWARD_TABLE2, POINTER, SOCKADDR_INET
+
+_STATIC = 3  # MIB_IPPROTO_NETMGMT
+_UNREACHABLE = (errors.NOT_FOUND, 1231, 1232)
+# Windows tries a closed port for two seconds, while an open one on loopback accepts at once.
+_CONNECT_SECONDS = 0.3
+_REPLY_SECONDS = 5
+
+
+@final
+class WindowsNet(Net):
+    def adapters(self) -> list[Adapter]:
+        return read_adapters()
+
+    def routes(self) -> list[Route]:
+        return [
+            Route(
+                f"{ip_helper.read_address(row.DestinationPrefix.Prefix)}/{row.DestinationPrefix.PrefixLength}",
+                row.InterfaceIndex,
+                str(ip_helper.read_address(row.NextHop)),
+                row.Metric,
+            )
+            for row in ip_helper.table("GetIpForwardTable2", MIB_IPFORWARD_TABLE2, ip_helper.IPV4)
+        ]
+
+    def add_route(self, route: Route) -> None:
+        ip_helper.call("CreateIpForwardEntry2", byref(_row(route)))
+
+    def delete_route(self, route: Route) -> None:
+        ip_helper.call("DeleteIpForwardEntry2", byref(_row(route)), allow=(errors.NOT_FOUND,))
+
+    def set_forwarding(self, interface: int, enabled: bool) -> None:
+        row = ip_helper.interface_row(interface)
+        row.ForwardingEnabled = enabled
+        row.SitePrefixLength = 0  # for IPv4, Windows refuses the value that it has just returned
+        ip_helper.call("SetIpInterfaceEntry", byref(row))
+
+    def source_address(self, destination: str) -> str | None:
+        try:
+            found = socket.getaddrinfo(destination, None, type=socket.SOCK_STREAM)
+        except (socket.gaierror, UnicodeError):
+            return None
+        for *_, (address, *_) in sorted(found, key=lambda entry: entry[0] != socket.AF_INET):
+            target, route, source = ip_helper.socket_address(str(address)), MIB_IPFORWARD_ROW2(), SOCKADDR_INET()
+            arguments = None, 0, None, byref(target), 0, byref(route), byref(source)
+            if not ip_helper.call("GetBestRoute2", *arguments, allow=_UNREACHABLE):
+                return str(ip_helper.read_address(source))
+        return None
+
+    def probe(self, port: int, path: str) -> int | None:
+        from http.client import HTTPConnection, HTTPException
+
+        with closing(HTTPConnection("127.0.0.1", port, timeout=_CONNECT_SECONDS)) as connection:
+            try:
+                connection.connect()
+            except (ConnectionError, TimeoutError):
+                return None
+            connection.sock.settimeout(_REPLY_SECONDS)
+            try:
+                connection.request("GET", path)
+                return connection.getresponse().status
+            except ConnectionError:  # the program has just ended
+                return None
+            except HTTPException:
+                raise OSError(f"the program on port {port} does not speak HTTP") from None
+
+    def ports_in_use(self) -> list[int]:
+        import psutil
+
+        return [connection.laddr.port for connection in psutil.net_connections("tcp") if connection.laddr]
+
+
+def _row(route: Route) -> MIB_IPFORWARD_ROW2:
+    row = MIB_IPFORWARD_ROW2()
+    function("iphlpapi.dll", "InitializeIpForwardEntry", None, POINTER)(byref(row))
+    network, _, length = route.destination.partition("/")
+    row.InterfaceIndex = route.interface
+    row.DestinationPrefix.Prefix = ip_helper.socket_address(network)
+    row.DestinationPrefix.PrefixLength = int(length)
+    row.NextHop = ip_helper.socket_address(route.next_hop)
+    row.SitePrefixLength = 0
+    row.Metric = route.metric
+    row.Protocol = _STATIC
+    return row

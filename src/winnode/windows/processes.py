@@ -1,0 +1,87 @@
+import os
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import PureWindowsPath
+from typing import IO, final
+
+import psutil
+
+from winnode.host.processes import Completed, Process, Processes
+from winnode.model.progress import Progress
+from winnode.windows import jobs
+
+_NO_WINDOW = 0x08000000
+_MOST_OUTPUT = 16 << 20
+_CANCEL_CHECK_SECONDS = 0.1
+_DRAIN_SECONDS = 2  # used up only when a program leaves behind a child that holds its output open
+_KILL_SECONDS = 30
+
+
+class _Output(threading.Thread):
+    """Empties a pipe, and keeps its first `_MOST_OUTPUT` bytes."""
+
+    def __init__(self, pipe: IO[bytes] | None) -> None:
+        super().__init__(daemon=True)
+        assert pipe is not None
+        self._pipe = pipe
+        self._kept = bytearray()
+        self.start()
+
+    def run(self) -> None:
+        with self._pipe:
+            while chunk := self._pipe.read(1 << 16):
+                self._kept += chunk[: _MOST_OUTPUT - len(self._kept)]
+
+    def text(self) -> str:
+        self.join(_DRAIN_SECONDS)
+        return self._kept.decode(errors="replace")
+
+
+@final
+class WindowsProcesses(Processes):
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        timeout: float,
+        directory: PureWindowsPath | None = None,
+        environment: Mapping[str, str] | None = None,
+        progress: Progress | None = None,
+    ) -> Completed:
+        deadline = time.monotonic() + timeout
+        variables = os.environ | {name.upper(): value for name, value in (environment or {}).items()}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
+        with jobs.started(argv, flags=_NO_WINDOW, cwd=directory, env=variables, **pipes) as job:
+            stdout, stderr = _Output(job.process.stdout), _Output(job.process.stderr)
+            while job.process.returncode is None:
+                if progress:
+                    progress.check()
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"{PureWindowsPath(argv[0]).name} did not finish within {timeout:g}s")
+                with suppress(subprocess.TimeoutExpired):
+                    job.process.wait(_CANCEL_CHECK_SECONDS)
+            job.spare_survivors()
+        return Completed(job.process.returncode, stdout.text(), stderr.text())
+
+    def running(self) -> list[Process]:
+        found = []
+        for pid in psutil.pids():
+            with suppress(psutil.NoSuchProcess):
+                info = psutil.Process(pid).as_dict(["ppid", "name", "cmdline"])
+                found.append(Process(pid, info["ppid"] or 0, info["name"] or "", tuple(info["cmdline"] or ())))
+        return found
+
+    def kill(self, pid: int) -> None:
+        try:
+            process = psutil.Process(pid)
+            process.kill()
+            process.wait(_KILL_SECONDS)
+        except psutil.NoSuchProcess:
+            pass
+        except psutil.AccessDenied:
+            raise PermissionError(f"Windows does not let process {pid} be ended") from None
+        except psutil.TimeoutExpired:
+            raise TimeoutError(f"process {pid} did not end within {_KILL_SECONDS}s") from None
