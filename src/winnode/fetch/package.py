@@ -15,7 +15,7 @@ class Package(Struct, frozen=True):
     name: str  # for people, and unique on a node: containerd
     urls: tuple[str, ...]  # mirrors of the same bytes
     format: Literal["tar.gz", "zip", "file"]
-    required: tuple[str, ...]  # members that must be there, with `/`; for a plain file, its one name
+    required: tuple[str, ...]  # members that must be there, at any depth, with `/`; for a plain file, its one name
     optional: tuple[str, ...] = ()  # fnmatch patterns of further members to unpack
     hash: str | None = None  # sha512:<hex>
     checksum_suffix: str | None = None  # the publisher's checksum file is at the URL plus this

@@ -21,8 +21,9 @@ from winnode.host.proxy import basic_credential, without_credential
 from winnode.host.tls import context_for
 
 _IDLE_CONNECTIONS = 16
+_IDLE_SECONDS = 1.0  # an older connection may have been cut without a word, as a new virtual switch does
 
-logging.getLogger("urllib3").propagate = False  # its records hold whole URLs
+logging.getLogger("urllib3").setLevel(logging.CRITICAL)  # its records hold whole URLs
 urllib3.disable_warnings(exceptions.InsecureRequestWarning)
 
 
@@ -35,13 +36,13 @@ class _TimedStream(io.RawIOBase):
         self.restart()
 
     def restart(self) -> None:
-        self._deadline = time.monotonic() + self._timeout
+        self.used = time.monotonic()
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int | None:
-        left = self._deadline - time.monotonic()
+        left = self.used + self._timeout - time.monotonic()
         if left <= 0:
             raise TimeoutError
         self._socket.settimeout(left)
@@ -56,20 +57,29 @@ class _TimedStream(io.RawIOBase):
 class _TimedResponse(http.client.HTTPResponse):
     def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
         super().__init__(sock, *args, **kwargs)
-        self._stream = _TimedStream(sock, self.fp.detach())
-        self.fp = io.BufferedReader(self._stream)
+        self.stream = _TimedStream(sock, self.fp.detach())
+        self.fp = io.BufferedReader(self.stream)
 
     def read1(self, n: int = -1) -> bytes:
-        self._stream.restart()
+        self.stream.restart()
         return super().read1(n)
 
 
 class _Connection(HTTPConnection):
-    response_class = _TimedResponse
+    _last: _TimedStream | None = None
+
+    def response_class(self, *args: Any, **kwargs: Any) -> _TimedResponse:  # type: ignore[override]
+        response = _TimedResponse(*args, **kwargs)
+        self._last = response.stream
+        return response
+
+    @property
+    def is_connected(self) -> bool:
+        return self._last is not None and time.monotonic() - self._last.used < _IDLE_SECONDS and super().is_connected
 
 
-class _SecureConnection(HTTPSConnection):
-    response_class = _TimedResponse
+class _SecureConnection(_Connection, HTTPSConnection):
+    pass
 
 
 class _Connections(urllib3.HTTPConnectionPool):

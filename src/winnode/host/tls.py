@@ -6,7 +6,7 @@ import ssl
 import tempfile
 from pathlib import Path
 
-from winnode.host.http import Tls
+from winnode.host.http import CertificateError, Tls
 
 
 @functools.lru_cache(maxsize=32)
@@ -35,7 +35,7 @@ def _trust(context: ssl.SSLContext, bundle: str) -> None:
         # The comments between a bundle's certificates need not be ASCII, and ssl takes nothing else.
         context.load_verify_locations(cadata=bundle.encode("ascii", "ignore").decode())
     except (ssl.SSLError, ValueError):
-        raise OSError("the CA bundle holds no usable certificate") from None
+        raise CertificateError("the CA bundle holds no usable certificate") from None
 
 
 def _identify(context: ssl.SSLContext, certificate: str, key: str) -> None:

@@ -1,0 +1,117 @@
+"""The real `Fetcher`. What only a download needs is imported when one starts."""
+
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import PureWindowsPath
+from typing import TYPE_CHECKING, BinaryIO
+
+from winnode.fetch import digests
+from winnode.fetch.cache import Cache, key
+from winnode.fetch.failures import storing
+from winnode.fetch.link import Link
+from winnode.fetch.package import Package, Receipt, Staged, Verification
+from winnode.fetch.settings import FetchSettings
+from winnode.host import Host
+from winnode.model.errors import WinnodeError
+from winnode.model.progress import Progress
+
+if TYPE_CHECKING:
+    from winnode.fetch.staging import Staging
+
+__all__ = ["CachingFetcher", "FetchSettings"]
+
+
+class CachingFetcher:
+    def __init__(self, host: Host, directory: PureWindowsPath, settings: FetchSettings) -> None:
+        self._host, self._settings = host, settings
+        self._cache = Cache(host.files, directory / "packages")
+        self._staging = directory / "staged"
+        self._link = Link(host.clock)
+        self._locks: dict[str, threading.Lock] = {}
+        self._staged: dict[str, Staged] = {}
+
+    def verification(self, package: Package) -> Verification:
+        if package.hash:
+            return "pinned"
+        if receipt := self.cached(package):
+            return receipt.verification
+        return "publisher" if package.checksum_suffix else "first-use"
+
+    def cached(self, package: Package) -> Receipt | None:
+        found = self._cache.find(package)
+        return found[1] if found else None
+
+    def download(self, package: Package, progress: Progress) -> Receipt:
+        with self._working_on(package):
+            return self._obtain(package, progress, None)
+
+    def stage(self, package: Package, progress: Progress) -> Staged:
+        from winnode.fetch.staging import Staging
+
+        with self._working_on(package):
+            name = _staging_name(package)
+            if name not in self._staged:
+                with Staging(self._host.files, self._staging / name, package) as staging:
+                    self._staged[name] = Staged(self._obtain(package, progress, staging), staging.members)
+            return self._staged[name]
+
+    def release(self, package: Package) -> None:
+        with self._working_on(package):
+            self._staged.pop(_staging_name(package), None)
+            self._host.files.remove_tree(self._staging / _staging_name(package))
+
+    def prune(self, keep: Collection[Package]) -> None:
+        with storing("the cache"):
+            self._staged.clear()
+            self._host.files.remove_tree(self._staging)
+            self._cache.prune(keep)
+
+    def open_cached(self, package: Package) -> BinaryIO:
+        """The package as it was downloaded, checked against its receipt."""
+        with self._working_on(package):
+            if found := self._cache.find(package):
+                entry, receipt = found
+                if digests.matches(self._host.files, entry.archive, receipt.hash, receipt.size):
+                    return self._host.files.open(entry.archive, "rb")
+                entry.drop()
+        raise WinnodeError(
+            "not-cached",
+            f"{package.name} is not in the cache",
+            cause="its copy was damaged" if found else "it has not been downloaded",
+            fix="run the command again to download it",
+        )
+
+    def add(self, package: Package, stream: BinaryIO, receipt: Receipt) -> Receipt:
+        """Copies a package in. It must match both `receipt` and the hash that the package pins."""
+        from winnode.fetch.importing import copy_in
+
+        with self._working_on(package):
+            return copy_in(self._host.files, self._cache.entry(package), package, stream, receipt)
+
+    @contextmanager
+    def _working_on(self, package: Package) -> Iterator[None]:
+        with self._locks.setdefault(package.name, threading.Lock()), storing(package.name):
+            yield
+
+    def _obtain(self, package: Package, progress: Progress, staging: "Staging | None") -> Receipt:
+        from winnode.fetch.verifying import reuse
+
+        progress.check()
+        while found := self._cache.find(package):
+            entry, receipt = found
+            if reuse(self._host.files, entry, receipt, progress, staging):
+                return receipt
+            progress.report(f"the cached {package.name} is damaged")
+            entry.drop()
+
+        from winnode.fetch.download import Download
+
+        return Download(self._host, self._settings, self._link, package, progress).run(
+            self._cache.entry(package), staging
+        )
+
+
+def _staging_name(package: Package) -> str:
+    members = repr((package.format, package.required, package.optional))
+    return f"{key(package)}-{digests.fingerprint(members)[:8]}"
