@@ -131,5 +131,5 @@ def _lenient(output: str) -> list[str]:
 
 def _gist(output: str) -> str:
     """Without the usage text, which some versions print around the error."""
-    lines = [line for line in output.splitlines() if re.search(r"^([EFW]\d{4} |Error|panic|unknown|invalid)", line)]
+    lines = [line for line in output.splitlines() if re.search(r"^([EFW]\d{4} |Error|panic|unknown|invalid|\t)", line)]
     return "\n".join(lines or output.splitlines()[:5])[:4000]

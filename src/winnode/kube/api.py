@@ -27,6 +27,7 @@ class ApiError(OSError):
     def __init__(self, server: str, status: int, message: str, retry_after: float | None = None) -> None:
         super().__init__(f"the API server at {server} answered {status}: {message}")
         self.status = status
+        self.message = message
         self.retry_after = retry_after
 
 

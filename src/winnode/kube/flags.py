@@ -1,27 +1,17 @@
 """Fits the command lines of kubelet and kube-proxy to a Kubernetes version."""
 
 from collections.abc import Mapping
-from typing import Literal
 
 from msgspec import Struct
 
+from winnode.kube.flag_table import FLAGS, LINUX_FLAGS, Program
 from winnode.kube.gates import fit_gates
 from winnode.kube.lifetimes import Lifetime, lifetimes
 from winnode.model.version import Version
 
-Program = Literal["kubelet", "kube-proxy"]
+__all__ = ["FLAGS", "Fitted", "Program", "fit"]
 
-_KLOG = "-26: logtostderr alsologtostderr log-dir log-file log-file-max-size stderrthreshold "
-FLAGS: Mapping[Program, Mapping[str, Lifetime]] = {
-    "kubelet": lifetimes(
-        _KLOG
-        + """-8: api-servers -15: allow-privileged
-        -24: network-plugin cni-bin-dir cni-conf-dir image-pull-progress-deadline -27: container-runtime
-        -30: azure-container-registry-config -31: keep-terminated-pod-volumes -34: cloud-config register-schedulable
-        -35: pod-infra-container-image 10-: windows-service 20-: windows-priorityclass"""
-    ),
-    "kube-proxy": lifetimes(_KLOG + "10-: windows-service 14-: enable-dsr network-name source-vip"),
-}
+_BUILT_IN_PROVIDERS = lifetimes("-26: openstack -27: aws -30: azure vsphere -31: gce")
 
 
 class Fitted(Struct, frozen=True):
@@ -34,14 +24,28 @@ def fit(program: Program, version: Version, flags: Mapping[str, str], gates: Map
     """Flag names have no leading dashes. Names that the tables do not know pass through."""
     kept, dropped = {}, []
     for name, value in flags.items():
-        if absence := FLAGS[program].get(name.replace("_", "-"), Lifetime()).absence(version):
+        if absence := _absence(program, name.replace("_", "-"), version):
             dropped.append(f"{program}'s --{name} is left out: {absence}")
         else:
             kept[name] = value
-    provider = kept.get("cloud-provider", "")
-    if provider not in ("", "external") and version >= (1, 29):
-        kept["cloud-provider"] = "external"
-        dropped.append(f"{program}'s --cloud-provider={provider} becomes external: Kubernetes {version} lacks it")
     fitted_gates, reasons = fit_gates(gates, version)
+    provider = kept.get("cloud-provider", "")
+    if provider not in ("", "external") and (absence := _provider_absence(provider, version, fitted_gates)):
+        kept["cloud-provider"] = "external"
+        dropped.append(f"{program}'s --cloud-provider={provider} becomes external: {absence}")
     dropped += [f"{program}'s feature gate {name} is left out: {reason}" for name, reason in reasons.items()]
     return Fitted(kept, fitted_gates, dropped)
+
+
+def _absence(program: Program, name: str, version: Version) -> str | None:
+    if name in LINUX_FLAGS:
+        return "only Linux has it"
+    return FLAGS[program].get(name, Lifetime()).absence(version)
+
+
+def _provider_absence(provider: str, version: Version, gates: Mapping[str, bool]) -> str | None:
+    if absence := _BUILT_IN_PROVIDERS.get(provider, Lifetime()).absence(version):
+        return absence
+    if gates.get("DisableCloudProviders", version >= (1, 29)):
+        return f"built-in providers are turned off in Kubernetes {version}"
+    return None

@@ -1,23 +1,36 @@
 """Fits feature gates to a version. A program refuses to start on a gate that it lacks or has locked."""
 
+import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
+from winnode.kube.gate_table import GATE_TABLE
 from winnode.kube.lifetimes import Lifetime, lifetimes
 from winnode.model.version import Version
 
-_GATES = lifetimes("13-30: KubeletPodResources  14-: WinDSR WinOverlay  32-: WindowsGracefulNodeShutdown")
-_LOCKED_ON = lifetimes("28-: KubeletPodResources  34-: WinDSR WinOverlay")
+
+class Gate(NamedTuple):
+    lifetime: Lifetime = Lifetime()
+    locked_since: int | None = None
+    locked_to: bool = True
+
+    def refusal(self, value: bool, version: Version) -> str | None:
+        if absence := self.lifetime.absence(version):
+            return absence
+        if self.locked_since is not None and version >= (1, self.locked_since) and value != self.locked_to:
+            return f"it is locked to {str(self.locked_to).lower()} in Kubernetes {version}"
+        return None
+
+
+def _gate(word: str, lifetime: Lifetime) -> tuple[str, Gate]:
+    name, *lock = re.split("[+-]", word)
+    return name, Gate(lifetime, int(lock[0]) if lock else None, "+" in word)
+
+
+GATES = dict(_gate(*entry) for entry in lifetimes(GATE_TABLE).items())
 
 
 def fit_gates(gates: Mapping[str, bool], version: Version) -> tuple[dict[str, bool], dict[str, str]]:
-    """The gates to keep, and the reason for dropping each of the others."""
-    reasons = {name: reason for name, value in gates.items() if (reason := _refusal(name, value, version))}
+    """The gates to keep, and the reason for dropping each of the others. Unknown gates are kept."""
+    reasons = {name: why for name, value in gates.items() if (why := GATES.get(name, Gate()).refusal(value, version))}
     return {name: value for name, value in gates.items() if name not in reasons}, reasons
-
-
-def _refusal(name: str, value: bool, version: Version) -> str | None:
-    if absence := _GATES.get(name, Lifetime()).absence(version):
-        return absence
-    if not value and name in _LOCKED_ON and not _LOCKED_ON[name].absence(version):
-        return f"it is locked to true since Kubernetes 1.{_LOCKED_ON[name].since}"
-    return None

@@ -13,6 +13,7 @@ from winnode.kube.api import ApiError, Credentials, Json
 
 MAX_REPLY = 32 << 20
 MAX_FAILURE = 64 << 10
+MAX_MESSAGE = 500
 REPLY_SECONDS = 10.0
 MAX_RETRY_AFTER = 60
 
@@ -138,6 +139,9 @@ class HttpApi:
 
 
 def _message(status: Json) -> str:
-    """One short line, safe to print on a terminal."""
-    text = str(status.get("message") or "no reason given")[:500]
+    """One short line, safe to print on a terminal. Only the causes name the budget that refuses an eviction."""
+    text = str(status.get("message") or "no reason given")[:MAX_MESSAGE]
+    match status:
+        case {"details": {"causes": [{"message": str(cause)}, *_]}} if cause not in text:
+            text += f" {cause[:MAX_MESSAGE]}"
     return "".join(character if character.isprintable() else " " for character in text)

@@ -1,22 +1,24 @@
 """Writes kubeconfigs, and reads the credentials in them as client-go would."""
 
 import base64
+import json
 import re
 from collections.abc import Iterable
 from pathlib import PureWindowsPath
 from typing import Any, TypeVar
 
 import msgspec
-import yaml
 from msgspec import Struct, field
 
 from winnode.host import Host
 from winnode.kube.api import Credentials
 from winnode.kube.exec_plugin import ExecPlugin, run_plugin
+from winnode.spec.document import to_yaml
 
 CLUSTER = "local"
 CONTEXT = "service-account-context"
 MAX_SIZE = 1 << 20
+MAX_ALIASES = 8  # each can double the work
 _PEM_BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----[A-Za-z0-9+/=\s]+-----END \1-----")
 
 
@@ -83,7 +85,7 @@ def render(
         "contexts": [{"name": CONTEXT, "context": {"cluster": CLUSTER, "user": user_name}}],
         "current-context": CONTEXT,
     }
-    return yaml.safe_dump(document, sort_keys=False)
+    return to_yaml(document)
 
 
 def load_credentials(host: Host, path: PureWindowsPath) -> Credentials | None:
@@ -92,14 +94,14 @@ def load_credentials(host: Host, path: PureWindowsPath) -> Credentials | None:
     if data is None:
         return None
     try:
-        return credentials_from(host, _text(data), path.parent)
+        return credentials_from(host, data, path.parent)
     except _CertificateAbsent:
         return None
     except OSError as error:
         raise OSError(f"{path} is unusable: {error}") from error
 
 
-def credentials_from(host: Host, text: str, directory: PureWindowsPath) -> Credentials:
+def credentials_from(host: Host, text: str | bytes, directory: PureWindowsPath) -> Credentials:
     """Relative paths start at `directory`."""
     cluster, user = _current(_parse(text))
 
@@ -123,7 +125,8 @@ def credentials_from(host: Host, text: str, directory: PureWindowsPath) -> Crede
         certificate, key = _blocks(certificate, "CERTIFICATE"), _blocks(key or "", "PRIVATE KEY")
     if ca is not None:
         ca = _blocks(ca, "CERTIFICATE")
-    return Credentials(cluster.server, ca, token, certificate, key, cluster.tls_server_name or None)
+    server = cluster.server if "://" in cluster.server else f"https://{cluster.server}"
+    return Credentials(server, ca, token, certificate, key, cluster.tls_server_name or None)
 
 
 def public_cluster(text: str) -> tuple[str, str]:
@@ -132,14 +135,25 @@ def public_cluster(text: str) -> tuple[str, str]:
     return cluster.server, _decode(cluster.certificate_authority_data)
 
 
-def _parse(text: str) -> _Config:
+def _parse(text: str | bytes) -> _Config:
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        aliases = 0
+
+        def fetch_alias(self) -> None:
+            self.aliases += 1
+            if self.aliases > MAX_ALIASES:
+                raise OSError(f"the kubeconfig has more than {MAX_ALIASES} YAML aliases")
+            super().fetch_alias()
+
     if len(text) > MAX_SIZE:
         raise OSError(f"the kubeconfig is longer than {MAX_SIZE} characters")
     try:
-        return msgspec.convert(yaml.safe_load(text), _Config)
+        return msgspec.convert(yaml.load(text, Loader), _Config)
     except msgspec.ValidationError as error:
         raise OSError(f"it is not a kubeconfig: {error}") from None
-    except (yaml.YAMLError, ValueError, RecursionError):
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError):
         # The parser's message quotes the line, which may hold a secret.
         raise OSError("the kubeconfig is not valid YAML") from None
 
@@ -182,4 +196,4 @@ def _decode(data: str) -> str:
 
 
 def _text(data: bytes) -> str:
-    return data.decode("utf-8-sig", errors="replace")
+    return data.decode(json.detect_encoding(data), errors="replace")

@@ -2,20 +2,93 @@
 
 import copy
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import PureWindowsPath
 from typing import Any
 
+from winnode.kube.field_table import FIELDS, GATED_FIELDS, LINUX_FIELDS, PATH_FIELDS
 from winnode.kube.gates import fit_gates
+from winnode.kube.lifetimes import Lifetime
+from winnode.kube.releases import NEWEST_MINOR
 from winnode.model.version import Version
+from winnode.spec.kubelet_fields import NAMES, TEXT_MAPS
+
+_HEADER = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
+_UNSET: tuple[object, ...] = (None, "", "0s", False, [], {})  # how Go writes a field that nobody set
 
 
 def field_names() -> frozenset[str]:
-    return frozenset()
+    """The top-level fields of any version."""
+    return frozenset(name for name in (*NAMES[""].values(), *FIELDS, *LINUX_FIELDS) if "." not in name)
 
 
-def fit_config(config: Mapping[str, Any], version: Version) -> tuple[dict[str, Any], list[str]]:
-    fitted = copy.deepcopy(dict(config))
-    reasons: dict[str, str] = {}
+def fit_config(
+    config: Mapping[str, Any], version: Version, gates: Mapping[str, bool] | None = None
+) -> tuple[dict[str, Any], list[str]]:
+    """The config, and a sentence for each setting left out or changed. `gates` are those on the command line."""
+    own_gates, reasons = fit_gates(config.get("featureGates") or {}, version)
+    fitter = _Fitter(version, own_gates | fit_gates(gates or {}, version)[0])
+    fitted = _HEADER | fitter.section(config, "")
     if "featureGates" in fitted:
-        fitted["featureGates"], reasons = fit_gates(fitted["featureGates"], version)
-    fitted |= {"cgroupsPerQOS": False, "enforceNodeAllocatable": [], "resolvConf": ""}
-    return fitted, [f"kubelet's feature gate {name} is left out: {reason}" for name, reason in reasons.items()]
+        fitted["featureGates"] = own_gates
+    # Leaving these out would not do: their defaults are Linux's.
+    windows = {"cgroupsPerQOS": False, "enforceNodeAllocatable": [], "resolvConf": ""}
+    if _is_windows_resolver(fitted.get("resolvConf")):
+        del windows["resolvConf"]
+    notes = [f"kubelet's setting {name} is cleared: its value is for Linux" for name in windows if fitted.get(name)]
+    notes += [f"kubelet's feature gate {name} is left out: {reason}" for name, reason in reasons.items()]
+    return fitted | windows, fitter.dropped + notes
+
+
+@dataclass
+class _Fitter:
+    version: Version
+    gates: Mapping[str, bool]
+    dropped: list[str] = field(default_factory=list)
+
+    def section(self, values: Mapping[str, Any], holder: str) -> dict[str, Any]:
+        kept: dict[str, Any] = {}
+        for name, value in values.items():
+            path = f"{holder}.{name}" if holder else name
+            if reason := self._objection(holder, name, path, value):
+                if value not in _UNSET:
+                    self.dropped.append(f"kubelet's setting {path} is left out: {reason}")
+            elif isinstance(value, Mapping):
+                kept[name] = self.section(value, path)
+            elif path in PATH_FIELDS and isinstance(value, str):
+                kept[name] = _with_drive(value)
+            else:
+                kept[name] = copy.deepcopy(value)
+        return kept
+
+    def _objection(self, holder: str, name: str, path: str, value: object) -> str | None:
+        if path in LINUX_FIELDS:
+            return "it is for Linux"
+        if absence := FIELDS.get(path, Lifetime()).absence(self.version):
+            return absence
+        if self._is_unknown(holder, name, path):
+            return f"Kubernetes {self.version} has no such setting"
+        if path in GATED_FIELDS and value not in _UNSET[:-1]:
+            gate, on_since = GATED_FIELDS[path]
+            if not self.gates.get(gate, on_since is not None and self.version >= (1, on_since)):
+                return f"it needs the feature gate {gate}"
+        if path in ("containerRuntimeEndpoint", "imageServiceEndpoint") and str(value).startswith(("unix:", "/")):
+            return "it is a Unix socket"
+        if path == "logging.flushFrequency" and isinstance(value, str) and self.version < (1, 28):
+            return "before Kubernetes 1.28 it is a number of nanoseconds"
+        return None
+
+    def _is_unknown(self, holder: str, name: str, path: str) -> bool:
+        """A version past the tables may have any field."""
+        has_fixed_names = holder in NAMES and holder not in TEXT_MAPS and self.version[:2] <= (1, NEWEST_MINOR)
+        return has_fixed_names and name not in NAMES[holder].values() and path not in FIELDS
+
+
+def _with_drive(text: str) -> str:
+    """To kubelet, a path with no drive is relative to the config's folder."""
+    path = PureWindowsPath(text)
+    return str("C:" / path) if path.root and not path.drive else text
+
+
+def _is_windows_resolver(value: object) -> bool:
+    return isinstance(value, str) and (value == "Host" or PureWindowsPath(value).is_absolute())

@@ -5,9 +5,16 @@ from collections.abc import Iterable
 
 from winnode.model.version import Version
 
+NEWEST_MINOR = 36  # of Kubernetes, in winnode's tables
 SDN_CNI_VERSION = "0.3.1"
 SERVER_2019, SERVER_2022, SERVER_2025 = 17763, 20348, 26100
 
+_OLDEST_CONTAINERD = (((1, 36), Version(1, 7, 0)), ((1, 26), Version(1, 6, 15)))
+_FIRST_PAUSE = {SERVER_2019: (3, 4), SERVER_2022: (3, 6), SERVER_2025: (3, 10, 2)}
+_PAUSE = re.compile(
+    r"(registry\.k8s\.io|k8s\.gcr\.io|(?P<microsoft>mcr\.microsoft\.com/oss(/v2)?/kubernetes))"
+    r"/pause:v?(?P<tag>[0-9]{1,4}(\.[0-9]{1,4}){1,2})(@sha256:[0-9a-f]{64})?"
+)
 _KUBELET_LABELS = {
     "kubernetes.io/hostname",
     "kubernetes.io/os",
@@ -25,26 +32,39 @@ _OPEN_LABEL = re.compile(r"([^/]*\.)?(kubelet|node)\.kubernetes\.io/")
 
 
 def containerd_for(kubernetes: Version) -> str:
-    return "2.2.1" if kubernetes >= (1, 35) else "1.7.28" if kubernetes >= (1, 24) else "1.6.39"
+    """containerd 2.3 and 1.7 are long-term series. 2.0 dropped the CRI version that kubelet speaks before 1.23."""
+    return "2.3.4" if kubernetes >= (1, 35) else "1.7.34" if kubernetes >= (1, 24) else "1.6.39"
 
 
 def crictl_for(kubernetes: Version) -> str:
-    return f"1.{min(max(kubernetes.minor, 17), 35)}.0"
+    return f"1.{min(max(kubernetes.minor, 17), NEWEST_MINOR)}.0"
 
 
 def pause_image_for(build: int) -> str:
-    return "registry.k8s.io/pause:3.10.1" if build >= SERVER_2025 else "registry.k8s.io/pause:3.10"
+    return "registry.k8s.io/pause:3.10.2" if build >= SERVER_2025 else "registry.k8s.io/pause:3.10"
 
 
 def pause_supports(image: str, build: int) -> bool | None:
     """Whether the image has a variant for this Windows build; None if that is not known."""
-    return None
+    match = _PAUSE.fullmatch(image)
+    if not match or build not in _FIRST_PAUSE:
+        return None
+    supported = tuple(map(int, match["tag"].split("."))) >= _FIRST_PAUSE[build]
+    # Microsoft makes its own images, and had Windows variants first.
+    return None if match["microsoft"] and not supported and build != SERVER_2022 else supported
 
 
 def containerd_supports(containerd: Version, kubernetes: Version, build: int) -> str | None:
-    """Why the three do not work together, or None if they do."""
+    """Why the three do not work together, or None if they do. A pair that is merely untested is no problem."""
     if containerd < (1, 6):
         return f"containerd {containerd} is older than 1.6"
+    if build < SERVER_2019:
+        return f"containerd needs Windows Server 2019 or later, and this is build {build}"
+    if containerd >= (2, 0) and kubernetes < (1, 23):
+        return f"containerd {containerd} lacks CRI v1alpha2, which Kubernetes {kubernetes} needs"
+    for since, oldest in _OLDEST_CONTAINERD:
+        if kubernetes >= since and containerd < oldest:
+            return f"Kubernetes {kubernetes} needs containerd {oldest} or later, not {containerd}"
     return None
 
 

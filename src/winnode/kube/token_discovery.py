@@ -1,7 +1,6 @@
-"""kubeadm's token discovery. Both requests are anonymous: the token only checks a signature, and is never sent."""
+"""kubeadm's token discovery: cluster-info is read anonymously, checked, and read again from the verified server."""
 
 import base64
-import hashlib
 import hmac
 from collections.abc import Sequence
 from http import HTTPStatus
@@ -11,6 +10,7 @@ import msgspec
 from winnode.host import Host
 from winnode.host.http import CertificateError
 from winnode.kube.api import ApiError, ClusterInfo, Credentials
+from winnode.kube.certificates import pinned_certificates
 from winnode.kube.http_api import REPLY_SECONDS, HttpApi
 from winnode.kube.kubeconfig import public_cluster
 from winnode.model.errors import WinnodeError
@@ -21,8 +21,8 @@ SIGNER_GRACE_SECONDS = 3.0
 _NEW_COMMAND = "run `kubeadm token create --print-join-command` on a control plane node, and use what it prints"
 
 
-class _NotSigned(Exception):
-    """The controller manager signs for a token a moment after it is made, and takes the signature back at expiry."""
+class _NotSigned(OSError):
+    pass
 
 
 class _ConfigMap(msgspec.Struct):
@@ -34,24 +34,22 @@ def discover(
 ) -> ClusterInfo:
     url = server if "://" in server else f"https://{server}"
     deadline = host.clock.monotonic() + timeout
-    grace_ends: float | None = None
+    first_unsigned: float | None = None
     pause = 0.1
     while True:
         progress.check()
         try:
             patience = min(REPLY_SECONDS, max(deadline - host.clock.monotonic(), 1.0))
-            return _attempt(host, url, token, pins, patience)
-        except _NotSigned:
-            if grace_ends is None:
-                grace_ends = min(host.clock.monotonic() + SIGNER_GRACE_SECONDS, deadline)
-            if host.clock.monotonic() >= grace_ends:
-                raise WinnodeError(
-                    "token-unknown",
-                    "the cluster does not know the bootstrap token",
-                    cause=f"cluster-info at {url} has no signature for it: it has expired, or was deleted or mistyped",
-                    fix=_NEW_COMMAND,
-                ) from None
-            progress.pause(0.2)
+            unverified = _read(HttpApi(host, Credentials(url), verify=False, timeout=patience))
+            if _is_signed(unverified, url, token):
+                return _verify(host, url, unverified["kubeconfig"], pins, patience)
+            # The controller manager signs for a token a moment after it is made, and takes that back at expiry.
+            now = host.clock.monotonic()
+            first_unsigned = now if first_unsigned is None else first_unsigned
+            waited = now >= min(first_unsigned + SIGNER_GRACE_SECONDS, deadline)
+            if waited and not (pins and _is_accepted(host, url, unverified["kubeconfig"], token, pins, patience)):
+                raise _unknown_token(url)
+            raise _NotSigned("the controller manager has not signed cluster-info for the token")
         except OSError as error:
             left = deadline - host.clock.monotonic()
             if left <= 0:
@@ -62,27 +60,8 @@ def discover(
             pause = min(pause * 2, 2.0)
 
 
-def pinned_certificates(bundle: str) -> dict[str, str]:
-    """Each certificate of a PEM bundle under its pin, the SHA-256 of its SubjectPublicKeyInfo."""
-    from cryptography import x509
-    from cryptography.exceptions import UnsupportedAlgorithm
-    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
-
-    found: dict[str, str] = {}
-    try:
-        for certificate in x509.load_pem_x509_certificates(bundle.encode()):
-            key = certificate.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
-            pin = f"sha256:{hashlib.sha256(key).hexdigest()}"
-            found[pin] = found.get(pin, "") + certificate.public_bytes(Encoding.PEM).decode()
-    except (ValueError, UnsupportedAlgorithm, x509.InvalidVersion) as error:
-        raise OSError("the CA in cluster-info is not a usable certificate") from error
-    return found
-
-
-def _attempt(host: Host, url: str, token: str, pins: Sequence[str], patience: float) -> ClusterInfo:
-    unverified = _read(HttpApi(host, Credentials(url), verify=False, timeout=patience))
-    _check_signature(unverified, url, token)
-    server, ca = public_cluster(unverified["kubeconfig"])
+def _verify(host: Host, url: str, kubeconfig: str, pins: Sequence[str], patience: float) -> ClusterInfo:
+    server, ca = public_cluster(kubeconfig)
     trusted = _trusted(ca, pins, url)
     try:
         verified = _read(HttpApi(host, Credentials(url, ca=trusted), timeout=patience))
@@ -93,7 +72,7 @@ def _attempt(host: Host, url: str, token: str, pins: Sequence[str], patience: fl
             cause=str(error),
             fix="use an address that is in the API server's certificate, and check this machine's clock",
         ) from error
-    if verified["kubeconfig"] != unverified["kubeconfig"]:
+    if verified["kubeconfig"] != kubeconfig:
         raise WinnodeError(
             "cluster-info-changed",
             "cluster-info was different over the verified connection",
@@ -101,6 +80,16 @@ def _attempt(host: Host, url: str, token: str, pins: Sequence[str], patience: fl
             fix="run the command again; if this repeats, find out what intercepts the connection",
         )
     return ClusterInfo(server, ca, "token signature and CA pin" if pins else "token signature only (no CA pin)")
+
+
+def _is_accepted(host: Host, url: str, kubeconfig: str, token: str, pins: Sequence[str], patience: float) -> bool:
+    """Tells a slow signer from an expired token. The token goes only to a server that a pin has verified."""
+    ca = _verify(host, url, kubeconfig, pins, patience).ca
+    try:
+        HttpApi(host, Credentials(url, ca, token), timeout=patience).get("/version")
+    except ApiError as error:
+        return error.status != HTTPStatus.UNAUTHORIZED
+    return True
 
 
 def _read(api: HttpApi) -> dict[str, str]:
@@ -113,12 +102,12 @@ def _read(api: HttpApi) -> dict[str, str]:
     return data
 
 
-def _check_signature(data: dict[str, str], url: str, token: str) -> None:
+def _is_signed(data: dict[str, str], url: str, token: str) -> bool:
     """A detached JWS. The algorithm is always HS256, whatever its header claims."""
     token_id, _, secret = token.partition(".")
     signature = data.get(f"jws-kubeconfig-{token_id}")
     if not signature:
-        raise _NotSigned
+        return False
     header, _, claimed = signature.encode().partition(b"..")
     digest = hmac.digest(secret.encode(), header + b"." + _base64url(data["kubeconfig"].encode()), "sha256")
     if not hmac.compare_digest(claimed, _base64url(digest)):
@@ -128,6 +117,7 @@ def _check_signature(data: dict[str, str], url: str, token: str) -> None:
             cause=f"the token's part after the dot is mistyped, or the reply from {url} is forged",
             fix=_NEW_COMMAND,
         )
+    return True
 
 
 def _trusted(ca: str, pins: Sequence[str], url: str) -> str:
@@ -145,16 +135,24 @@ def _trusted(ca: str, pins: Sequence[str], url: str) -> str:
     return trusted
 
 
-def _unavailable(url: str, timeout: float, error: OSError) -> WinnodeError:
-    refused = isinstance(error, ApiError) and error.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+def _unknown_token(url: str) -> WinnodeError:
     return WinnodeError(
-        "discovery-failed",
-        f"could not read cluster-info from {url} within {timeout:g}s",
-        cause=str(error),
-        fix="let anonymous users read cluster-info, or join with a discovery file"
-        if refused
-        else "check the address, that the API server is running, and that no firewall blocks its port",
+        "token-unknown",
+        "the cluster does not know the bootstrap token",
+        cause=f"cluster-info at {url} has no signature for it: it has expired, or was deleted or mistyped",
+        fix=_NEW_COMMAND,
     )
+
+
+def _unavailable(url: str, timeout: float, error: OSError) -> WinnodeError:
+    if isinstance(error, _NotSigned):
+        fix = "check that the controller manager runs its bootstrapsigner, and that the token's usages include signing"
+    elif isinstance(error, ApiError) and error.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+        fix = "let anonymous users read cluster-info, or join with a discovery file"
+    else:
+        fix = "check the address, that the API server is running, and that no firewall blocks its port"
+    summary = f"could not read a signed cluster-info from {url} within {timeout:g}s"
+    return WinnodeError("discovery-failed", summary, cause=str(error), fix=fix)
 
 
 def _base64url(data: bytes) -> bytes:

@@ -1,0 +1,130 @@
+"""Cordons and drains a node with its own credential.
+
+The Node authorizer lets a node patch itself, list its own pods and evict them. It may not read disruption budgets, so
+their names come from the refusals.
+"""
+
+from collections.abc import Callable
+from http import HTTPStatus
+from urllib.parse import urlencode
+
+from winnode.host.clock import Clock
+from winnode.kube.api import Api, ApiError, Json
+from winnode.model.errors import WinnodeError
+from winnode.model.progress import Progress
+
+FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0
+_ENDING = "it is still ending"
+
+
+def set_schedulable(api: Api, node: str, schedulable: bool) -> None:
+    """One attempt. The control plane adds and removes the matching taint."""
+    api.patch(f"/api/v1/nodes/{node}", {"spec": {"unschedulable": not schedulable}})
+
+
+def evictable_pods(api: Api, node: str, spare: Callable[[Json], bool]) -> list[Json]:
+    """The node's pods, but for those that are finished, spared, static or a DaemonSet's."""
+    listing = api.get(f"/api/v1/pods?{urlencode({'fieldSelector': f'spec.nodeName={node}'})}")
+    if listing is None or "items" not in listing:
+        raise OSError("the API server's reply is not a list of pods")
+    return [pod for pod in listing["items"] or () if not _stays(pod) and not spare(pod)]
+
+
+def drain(
+    api: Api, node: str, *, timeout: float, clock: Clock, progress: Progress, spare: Callable[[Json], bool]
+) -> None:
+    """Returns once the pods found at the start are gone. Cordon first.
+
+    Later pods are left alone: whatever puts one on a cordoned node would replace it again and again.
+    """
+    deadline = clock.monotonic() + timeout
+    pause = FIRST_PAUSE
+    first: set[str] | None = None
+    waiting: dict[str, str] = {}
+    while True:
+        progress.check()
+        failure: OSError | None = None
+        try:
+            pods = evictable_pods(api, node, spare)
+            first = {_uid(pod) for pod in pods} if first is None else first
+            pods = [pod for pod in pods if _uid(pod) in first]
+            if not pods:
+                return
+            waiting = {_name(pod): waiting.get(_name(pod), "it is not yet evicted") for pod in pods}
+            for pod in pods:
+                progress.check()
+                waiting[_name(pod)] = _evict(api, pod)
+                if clock.monotonic() > deadline:
+                    break
+            progress.report(f"waiting for {len(waiting)} of {len(first)} pods to leave")
+        except OSError as error:
+            if isinstance(error, ApiError) and error.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+                raise WinnodeError(
+                    "drain-refused",
+                    f"the credential of {node} may not drain it",
+                    cause=str(error),
+                    fix=f"run `kubectl drain {node} --ignore-daemonsets` as an administrator, then try again",
+                ) from error
+            failure = error
+            progress.report(f"waiting for the API server: {error}")
+        left = deadline - clock.monotonic()
+        if left <= 0:
+            raise _unfinished(node, timeout, waiting, failure)
+        asked = failure.retry_after if isinstance(failure, ApiError) else None
+        progress.pause(min(max(pause, asked or 0), left))
+        pause = min(pause * 2, LONGEST_PAUSE)
+
+
+def _evict(api: Api, pod: Json) -> str:
+    """Asks for the pod to go, and tells why it is still there."""
+    metadata = pod["metadata"]
+    if metadata.get("deletionTimestamp"):
+        finalizers = ", ".join(metadata.get("finalizers") or ())
+        return f"{_ENDING}, and has the finalizers {finalizers}" if finalizers else _ENDING
+    path = f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}/eviction"
+    eviction = {
+        "kind": "Eviction",
+        "metadata": {"name": metadata["name"], "namespace": metadata["namespace"]},
+        # A StatefulSet's next pod has the same name.
+        "deleteOptions": {"preconditions": {"uid": _uid(pod)}},
+    }
+    try:
+        # With no apiVersion, a server reads it as the one that it has: policy/v1, or policy/v1beta1 before 1.22.
+        api.create(path, eviction)
+    except ApiError as error:
+        namespace_ending = "being terminated" in error.message
+        if error.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) and not namespace_ending:
+            raise
+        return error.message
+    return _ENDING
+
+
+def _stays(pod: Json) -> bool:
+    metadata = pod["metadata"]
+    return (
+        (pod.get("status") or {}).get("phase") in ("Succeeded", "Failed")
+        or "kubernetes.io/config.mirror" in (metadata.get("annotations") or {})
+        or any(owner.get("kind") == "DaemonSet" for owner in metadata.get("ownerReferences") or ())
+    )
+
+
+def _unfinished(node: str, timeout: float, waiting: dict[str, str], failure: OSError | None) -> WinnodeError:
+    reasons = [f"{pod}: {reason}" for pod, reason in waiting.items()]
+    summary = f"could not drain {node} within {timeout:g}s"
+    if failure:
+        cause = "\n".join([str(failure), *reasons])
+        return WinnodeError("drain-failed", summary, cause=cause, fix="check the API server, then try again")
+    return WinnodeError(
+        "drain-blocked",
+        summary,
+        cause="\n".join(reasons),
+        fix="add replicas on other nodes or relax the disruption budget; give pods that end slowly more time",
+    )
+
+
+def _name(pod: Json) -> str:
+    return f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
+
+
+def _uid(pod: Json) -> str:
+    return str(pod["metadata"].get("uid") or _name(pod))

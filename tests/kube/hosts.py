@@ -1,0 +1,20 @@
+"""The parts of a host that the Kubernetes client uses."""
+
+from types import SimpleNamespace
+
+from winnode.host.clock import SystemClock
+from winnode.host.http_client import HttpClient
+
+
+class RecordingHttp(HttpClient):
+    def __init__(self):
+        super().__init__()
+        self.sent = []
+
+    def send(self, request):
+        self.sent.append(request)
+        return super().send(request)
+
+
+def network_host():
+    return SimpleNamespace(http=RecordingHttp(), clock=SystemClock())
