@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from winnode.spec.arguments import split_arguments
+from winnode.spec.conform import MAX_PROBLEMS
 from winnode.spec.layer import Key, Layer, shown, spelt, unknown
 from winnode.spec.values import boolean, text_of
 
@@ -43,6 +45,13 @@ class Fields:
             self.refuse(name, str(error))
             return False
 
+    def arguments(self, name: str) -> list[str]:
+        try:
+            return split_arguments(self.text(name))
+        except ValueError as error:
+            self.refuse(name, str(error))
+            return []
+
     def section(self, name: str) -> "Fields":
         return self._section(self.get(name), name)
 
@@ -64,8 +73,10 @@ class Fields:
     def allow_only(self, names: Iterable[str]) -> None:
         known, seen = list(names), set()
         for key in self.values:
+            if len(self.layer.problems) > MAX_PROBLEMS:
+                break
             if (name := spelt(key, known)) is None:
-                self.refuse(shown(key), unknown(key, known) if len(self.layer.problems) < 100 else "unknown key")
+                self.refuse(shown(key), unknown(key, known))
             elif name in seen:
                 self.refuse(name, "given twice")
             seen.add(name)

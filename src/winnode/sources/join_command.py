@@ -28,11 +28,14 @@ _KNOWN = (*_TAKEN, _PIN, _UNSAFE, *_IGNORED, *_REFUSED)
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z~]")
 # A line ends in the continuation mark of sh, PowerShell or cmd, or the next one starts with a flag.
 _CONTINUATION = re.compile(r"[\\`^][ \t]*\n\s*(?:>+ )?|\n[ \t]*(?=--[a-z])", re.IGNORECASE)
-_COMMAND = re.compile(r"""\bkubeadm(?:\.exe)?["']?[ \t]+join[ \t]([^\n]*)""", re.IGNORECASE)
+_COMMAND = re.compile(r"""\bkubeadm(?:\.exe)?["']?[ \t]+join[ \t]""", re.IGNORECASE)
+_COMMAND_END = re.compile(r"\s(?:#|&&|\||[12]?>)|;")
+_QUOTED = re.compile("\"[^\"]*+\"|'[^']*+'")
+_WORD = re.compile(rf"(?:{_QUOTED.pattern}|<value withheld>|\S)++")
 # What a word processor or a web page makes of quotes, dashes and spaces.
 _TYPOGRAPHY = str.maketrans(
     {"\u2013": "--", "\u2014": "--", "\u2011": "-", "\xa0": " ", "\u200b": None, "\ufeff": None}
-    | dict.fromkeys("\u2018\u2019\u201c\u201d'", '"')
+    | {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
 )
 
 
@@ -96,20 +99,25 @@ def read(origin: str, text: str) -> Layer:
         unsafe = boolean(last.get(_UNSAFE, "false"))
     except ValueError as error:
         found.refuse(_UNSAFE, str(error))
-        unsafe = False
+    if found.problems:
+        return found
     options = {name[2:].replace("-", "_"): last.get(name) for name in _TAKEN}
     server = servers[0] if servers else None
-    layer = from_join_flags(server, options.pop("token"), flags.get(_PIN, ()), unsafe, origin=origin, **options)
-    layer.problems = found.problems
-    return layer
+    return from_join_flags(server, options.pop("token"), flags.get(_PIN, ()), unsafe, origin=origin, **options)
 
 
 def _commands(text: str) -> list[tuple[str, ...]]:
     joined = _CONTINUATION.sub(" ", _COLOUR.sub("", text).translate(_TYPOGRAPHY))
-    lines = (re.split(r"\s(?:#|&&|\||[12]?>)|;", line, maxsplit=1)[0] for line in _COMMAND.findall(joined))
-    commands = (re.findall(r'(?:"[^"]*"|<value withheld>|\S)+', line) for line in lines if "--" in line)
-    words = (tuple(word.replace('"', "") for word in command if word not in "\\`^") for command in commands)
-    return list(dict.fromkeys(words))
+    lines = [line for line in joined.split("\n") if "--" in line and _COMMAND.search(line)]
+    # A leading # is root's prompt, or else a comment beside the command that is meant.
+    lines = [line for line in lines if not line.lstrip().startswith("#")] or lines
+    return list(dict.fromkeys(_words(_COMMAND.split(line, maxsplit=1)[1]) for line in lines))
+
+
+def _words(arguments: str) -> tuple[str, ...]:
+    words = _WORD.findall(_COMMAND_END.split(arguments, maxsplit=1)[0])
+    bare = (_QUOTED.sub(lambda quoted: quoted[0][1:-1], word).rstrip("\"'`") for word in words)
+    return tuple(word for word in bare if word not in ("", "\\", "^"))
 
 
 def _parse(words: tuple[str, ...], layer: Layer) -> tuple[list[str], dict[str, list[str]]]:

@@ -1,7 +1,6 @@
 """The optional programs that a kube-env turns on."""
 
 from winnode.sources.fields import Fields
-from winnode.spec.arguments import split_arguments
 
 
 def csi_proxy(env: Fields) -> None:
@@ -11,8 +10,8 @@ def csi_proxy(env: Fields) -> None:
     env.copy("CSI_PROXY_VERSION", "addons.csiProxy.version")
     if url := release_url(env, "CSI_PROXY", "csi-proxy.exe"):
         env.put("CSI_PROXY_STORAGE_PATH", "addons.csiProxy.download.urls", [url])
-    if flags := env.text("CSI_PROXY_FLAGS"):
-        env.put("CSI_PROXY_FLAGS", "addons.csiProxy.args", split_arguments(flags))
+    if flags := env.arguments("CSI_PROXY_FLAGS"):
+        env.put("CSI_PROXY_FLAGS", "addons.csiProxy.args", flags)
 
 
 def auth_provider(env: Fields) -> None:

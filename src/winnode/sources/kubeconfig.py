@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from winnode.sources.fields import Fields
-from winnode.spec.cluster import BOOTSTRAP_TOKEN
+from winnode.spec.masking import BOOTSTRAP_TOKEN
 
 _CREDENTIALS = ("token", "tokenFile", "client-certificate", "client-certificate-data", "exec")
 _NAMES = """

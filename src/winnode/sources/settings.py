@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from winnode.sources import yaml_text
-from winnode.spec.kubelet_fields import TEXT_MAPS
+from winnode.spec.kubelet_fields import refined
 from winnode.spec.layer import Key, Layer, Plain, spelt
 from winnode.spec.shape import Shape, spec_shape
 
@@ -25,7 +25,7 @@ def _layer(setting: str, number: int) -> Layer:
     if not equals or not 0 < len(parts) <= yaml_text.MAX_DEPTH or len(name) > _MAX_KEY:
         layer.refuse("", f"expected KEY=VALUE in setting {number}")
         return layer
-    key, shape = _resolve(spec_shape(), parts)
+    key, shape = _resolve(spec_shape(), parts, ())
     try:
         layer.set(key, _value(shape, text))
     except ValueError as error:
@@ -33,23 +33,20 @@ def _layer(setting: str, number: int) -> Layer:
     return layer
 
 
-def _resolve(shape: Shape, parts: list[str]) -> tuple[Key, Shape | None]:
+def _resolve(shape: Shape, parts: list[str], key: Key) -> tuple[Key, Shape | None]:
     """Joins the parts of a map's key that has dots. There is no shape for a key that is unknown."""
-    if not parts:
-        return (), shape
-    if shape.kind == "section" and (name := spelt(parts[0], shape.fields)):
-        inner, found = _resolve(shape.fields[name], parts[1:])
-        return (name, *inner), found
+    shape = refined(shape, key)
+    if not parts or shape.kind == "any":
+        return (*key, *parts), shape
+    if name := spelt(parts[0], shape.fields):
+        return _resolve(shape.fields[name], parts[1:], (*key, name))
     if shape.kind != "map":
-        return tuple(parts), None
-    if shape.item.kind == "any":
-        dotted = len(parts) > 1 and spelt(parts[0], TEXT_MAPS)
-        return (parts[0], ".".join(parts[1:])) if dotted else tuple(parts), shape.item
+        return (*key, *parts), None
     for size in range(1, len(parts)):
-        inner, found = _resolve(shape.item, parts[size:])
+        longer, found = _resolve(shape.item, parts[size:], (*key, ".".join(parts[:size])))
         if found:
-            return (".".join(parts[:size]), *inner), found
-    return (".".join(parts),), shape.item
+            return longer, found
+    return (*key, ".".join(parts)), shape.item
 
 
 def _value(shape: Shape | None, text: str) -> Any:

@@ -1,5 +1,6 @@
 """Reads YAML and JSON within limits. Every scalar is text, or None."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,7 @@ from winnode.spec.layer import Plain, shown
 MAX_DEPTH = 32
 MAX_VALUES = 20_000
 MAX_CHARACTERS = 4 << 20
+_BREAK = re.compile(r"(?<=[\n\x85\u2028\u2029])")  # where libyaml counts a line
 _TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "map", "seq")}
 
 
@@ -24,7 +26,7 @@ def load(text: str) -> list[Document]:
     import yaml
 
     try:
-        return list(_Builder(yaml.parse(text, yaml.CBaseLoader)).documents(text.split("\n")))
+        return list(_Builder(yaml.parse(text, yaml.CBaseLoader)).documents(_BREAK.split(text)))
     except yaml.MarkedYAMLError as error:
         # An unclosed quote or bracket is noticed far from where it opens.
         marks = [mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark]
@@ -52,9 +54,9 @@ class _Builder:
                 self.repeats = []
                 value = self.build(next(self.events), 0)
                 end = next(self.events).start_mark
-                text = "\n".join(lines[start.start_mark.line : end.line + bool(end.column)])
+                text = "".join(lines[start.start_mark.line : end.line + bool(end.column)])
                 if value is not None and value != "":
-                    yield Document(value, text + "\n", self.repeats)
+                    yield Document(value, text, self.repeats)
 
     def build(self, event: Any, depth: int) -> Any:
         if _kind(event) == "Alias":
@@ -88,10 +90,10 @@ class _Builder:
             if not isinstance(key, str):
                 raise ValueError(f"{_line(event)}: a key must be text; is a template's {{{{ }}}} left unfilled?")
             if key == "<<" and isinstance(key, Plain):
-                for parent in value if isinstance(value, list) else [value]:
+                for parent in reversed(value) if isinstance(value, list) else [value]:
                     if not isinstance(parent, dict):
                         raise ValueError(f"{_line(event)}: << takes maps")
-                    inherited = parent | inherited
+                    inherited |= parent
                 continue
             if key in own:
                 self.repeats.append(f"{_line(event)}: {shown(key)}")

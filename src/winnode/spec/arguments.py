@@ -26,6 +26,8 @@ _CUMULATIVE = frozenset(
 
 def split_arguments(text: str) -> list[str]:
     """By Windows rules, in which a backslash is part of a path."""
+    if len(text) > command_line.MAX_LENGTH:
+        raise ValueError(f"longer than the {command_line.MAX_LENGTH} characters of a Windows command line")
     return command_line.split("program " + " ".join(text.splitlines()))[1:]
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import field
 
 from winnode.spec.base import Download, Section
+from winnode.spec.masking import BOOTSTRAP_TOKEN
 from winnode.spec.scalars import (
     Address,
     Certificates,
@@ -22,7 +23,6 @@ from winnode.spec.scalars import (
     secret,
 )
 
-BOOTSTRAP_TOKEN = r"[a-z0-9]{6}\.[a-z0-9]{16}"
 BootstrapToken = Annotated[
     str,
     matching(BOOTSTRAP_TOKEN, "a bootstrap token: 6 letters or digits, a dot, and 16 more"),

@@ -1,16 +1,18 @@
 """Checks one layer against the schema, and gives its keys and values their canonical form."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sized
+from typing import Any, TypeVar
 
-from winnode.spec import kubelet_fields
 from winnode.spec.arguments import comma_list, parse_flags, parse_pairs, split_arguments
+from winnode.spec.kubelet_fields import refined
 from winnode.spec.layer import Key, Layer, Plain, nearest, spelt, unknown
 from winnode.spec.shape import Shape, spec_shape
 from winnode.spec.values import guessed, text_of, typed
 
 MAX_PROBLEMS = 100
+MAX_ITEMS = 1000
 _NOTHING: Any = object()
+_Items = TypeVar("_Items", bound=Sized)
 
 
 def conform(layer: Layer, refused: set[Key]) -> Layer:
@@ -37,11 +39,11 @@ class _Walk:
                 case "section":
                     return self.section(shape, value, key)
                 case "map":
-                    return self.map(shape, value, key)
+                    return self.map(refined(shape, key), value, key)
                 case "list":
                     return self.list(shape, value, key)
                 case "any":
-                    return self.kubelet_field(shape, value, key)
+                    return self.anything(shape, value, key)
             return typed(shape, value)
         except ValueError as error:
             self.refuse(key, str(error))
@@ -61,39 +63,31 @@ class _Walk:
         return result
 
     def map(self, shape: Shape, values: Any, key: Key) -> dict[str, Any]:
-        if shape.item.kind == "any" and isinstance(values, dict):
-            return self.kubelet_fields(shape.item, values, key)
         result: dict[str, Any] = {}
-        for given, value in _as_map(shape, values).items():
+        for given, value in _few(_as_map(shape, values)).items():
+            if len(self.layer.problems) > MAX_PROBLEMS:
+                break
             try:
-                name = str(typed(shape.key, given))
+                name = _map_key(shape, given)
             except ValueError as error:
-                self.refuse((*key, given), f"for the key, {error}")
+                self.refuse((*key, given), str(error))
                 continue
-            self.put(result, name, shape.item, {} if _is_blank(value) and shape.item.fields else value, key)
+            item = shape.fields.get(name, shape.item)
+            if not _is_blank(value) or (item.kind == "text" and name not in shape.fields):
+                self.put(result, name, item, value, key)
         return result
 
     def list(self, shape: Shape, values: Any, key: Key) -> Any:
-        items = [item for item in _as_list(shape, values) if not _is_blank(item)]
+        items = [item for item in _few(_as_list(shape, values)) if not _is_blank(item)]
         if None in items:
             raise ValueError("a list may not hold null; quote it if it is text")
         result = [self.value(shape.item, item, (*key, f"[{index}]")) for index, item in enumerate(items)]
         return _NOTHING if None in result or _NOTHING in result else [_without_nulls(item) for item in result]
 
-    def kubelet_field(self, shape: Shape, value: Any, key: Key) -> Any:
+    def anything(self, shape: Shape, value: Any, key: Key) -> Any:
         if isinstance(value, dict):
-            return self.kubelet_fields(shape, value, key)
-        if isinstance(value, list):
-            return self.list(Shape("list", parts=(shape,)), value, key)
-        return text_of(value) if key[2] in kubelet_fields.TEXT_MAPS else guessed(value)
-
-    def kubelet_fields(self, shape: Shape, values: dict[str, Any], key: Key) -> dict[str, Any]:
-        names = kubelet_fields.NAMES.get(".".join(key[2:]), {})
-        result: dict[str, Any] = {}
-        for given, value in values.items():
-            if not _is_blank(value):
-                self.put(result, names.get(given.strip().lower()) or text_of(given), shape, value, key)
-        return result
+            return self.map(Shape("map", parts=(Shape("text"), shape)), value, key)
+        return self.list(Shape("list", parts=(shape,)), value, key) if isinstance(value, list) else guessed(value)
 
     def put(self, result: dict[str, Any], name: str, shape: Shape, value: Any, holder: Key) -> None:
         if name in result:
@@ -111,6 +105,23 @@ def _without_nulls(item: Any) -> Any:
     return {k: _without_nulls(v) for k, v in item.items() if v is not None} if isinstance(item, dict) else item
 
 
+def _few(items: _Items) -> _Items:
+    if len(items) > MAX_ITEMS:
+        raise ValueError(f"more than {MAX_ITEMS} items")
+    return items
+
+
+def _map_key(shape: Shape, given: str) -> str:
+    if name := spelt(given, shape.fields):
+        return name
+    if near := nearest(given, shape.fields, 0.9):
+        raise ValueError(f"unknown key; did you mean {near}?")
+    try:
+        return str(typed(shape.key, given))
+    except ValueError as error:
+        raise ValueError(f"for the key, {error}") from None
+
+
 def _as_map(shape: Shape, values: Any) -> dict[str, Any]:
     if isinstance(values, dict):
         return values
@@ -118,7 +129,10 @@ def _as_map(shape: Shape, values: Any) -> dict[str, Any]:
         raise ValueError("expected a map")
     if "flag" in shape.key.marks:
         return parse_flags(map(text_of, values) if isinstance(values, list) else split_arguments(text_of(values)))
-    return parse_pairs(map(text_of, values) if isinstance(values, list) else comma_list(text_of(values)))
+    pairs = [text_of(each) for each in values] if isinstance(values, list) else comma_list(text_of(values))
+    if "free" in shape.item.marks or not ("label" in shape.key.marks or all("=" in pair for pair in pairs)):
+        raise ValueError("expected a map")
+    return parse_pairs(pairs)
 
 
 def _as_list(shape: Shape, values: Any) -> list[Any]:

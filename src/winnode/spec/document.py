@@ -10,6 +10,7 @@ from winnode.spec.masking import MASK, mask_urls, url_secrets
 from winnode.spec.node import NodeSpec
 from winnode.spec.presets import preset
 from winnode.spec.shape import Shape, spec_shape
+from winnode.spec.values import unquoted
 
 _T = TypeVar("_T")
 
@@ -57,8 +58,7 @@ def to_yaml(document: dict[str, Any]) -> str:
             return True
 
     def text(dumper: Dumper, value: str) -> yaml.Node:
-        # YAML 1.1 leaves 1e3 and y bare, where Go's reader and ours would take a number and a boolean.
-        ambiguous = value.lower() in ("y", "n") or (value[:1] in "+-.0123456789" and "e" in value.lower())
+        ambiguous = unquoted(value) != value  # such as 1e3 and y, which PyYAML leaves bare
         return dumper.represent_scalar("tag:yaml.org,2002:str", value, "|" if "\n" in value else "'" * ambiguous)
 
     Dumper.add_representer(str, text)

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from winnode.spec.masking import MASK
+from winnode.spec.masking import BOOTSTRAP_TOKEN, MASK
 
 Key = tuple[str, ...]
 
@@ -68,6 +68,7 @@ def as_key(key: str | Key) -> Key:
 def shown(key: str) -> str:
     """A user's key, fit for a message: a slip of the hand can turn a secret into a key."""
     key = re.sub(r"(?<=[:=\s]).+", MASK, key[:100], flags=re.DOTALL)
+    key = re.sub(BOOTSTRAP_TOKEN + r"\b", MASK, key)
     key = re.sub(r"[A-Za-z0-9+]{16,}", lambda word: word[0] if word[0].isalpha() else MASK, key)
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in key)
 

@@ -53,19 +53,18 @@ def lift(layer: Layer, refused: set[Key], *, has_providers: bool) -> None:
         entries = layer.get(holder) or {}
         for given, value in list(entries.items()):
             name = given.replace("_", "-")
-            if name not in homes or _stays(name, value, has_providers):
+            # With no provider in the spec, the provider's files are the user's own.
+            if name not in homes or (name.startswith("image-credential") and not has_providers):
                 continue
-            del entries[given]
+            called = layer.name_of((*as_key(holder), given))
+            if name == "node-ip" and "," in (value or ""):  # a dual-stack pair stays, since node.ip holds one
+                _move(layer, ("node", "ip"), value.partition(",")[0], called, refused)
+                continue
+            entries[given] = None
             if (home := homes[name]) and value not in ("", []):
-                called = layer.name_of((*as_key(holder), given))
                 _move(layer, as_key(home), _taints(value) if home == "node.taints" else value, called, refused)
                 if home == "node.ip" and value:
                     _move(layer, ("node", "setNodeIP"), True, called, refused)
-
-
-def _stays(name: str, value: Any, has_providers: bool) -> bool:
-    """`node.ip` cannot hold a dual-stack pair, and with no provider in the spec the files are the user's own."""
-    return (name == "node-ip" and "," in (value or "")) or (name.startswith("image-credential") and not has_providers)
 
 
 def _taints(text: str | None) -> str | None:

@@ -4,6 +4,7 @@ import re
 from urllib.parse import unquote
 
 MASK = "<masked>"
+BOOTSTRAP_TOKEN = r"[a-z0-9]{6}\.[a-z0-9]{16}"
 _CREDENTIAL = re.compile(r"(?<=://)([^\s/]+)(?=@)")
 _ADDRESS = re.compile(r"://\S+")
 

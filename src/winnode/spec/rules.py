@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
-from ipaddress import ip_network
-from itertools import combinations, product
+from ipaddress import ip_address, ip_network
+from itertools import combinations, islice, product
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -35,9 +35,8 @@ def version_in(url: str) -> str | None:
 def _subnets(spec: NodeSpec) -> Iterator[Finding]:
     pods = [ip_network(each) for each in spec.cluster.pod_subnets]
     services = [ip_network(each) for each in spec.cluster.service_subnets]
-    for pod, service in product(pods, services):
-        if pod.overlaps(service):
-            yield Finding("cluster.podSubnets", f"{pod} overlaps the Service range {service}", _SERVICES)
+    for pod, service in islice(((a, b) for a, b in product(pods, services) if a.overlaps(b)), 10):
+        yield Finding("cluster.podSubnets", f"{pod} overlaps the Service range {service}", _SERVICES)
     own = [ip_network(spec.network.pod_cidr)] if spec.network.pod_cidr else []
     for cidr in own:
         if cidr.num_addresses < 8:
@@ -48,6 +47,18 @@ def _subnets(spec: NodeSpec) -> Iterator[Finding]:
         taken = services + (own if spec.network.plugin in ("l2bridge", "kubenet") else [])
         if clash := next((each for each in taken if each.overlaps(ip_network(spec.node.ip))), None):
             yield Finding("node.ip", f"{spec.node.ip} is inside {clash}, which is for pods or Services")
+
+
+def _dual_stack(spec: NodeSpec) -> Iterator[Finding]:
+    if pair := spec.kubelet.args.get("node-ip"):
+        try:
+            first, second = (ip_address(each.strip()) for each in pair.split(","))
+            usable = first.version != second.version and str(first) == spec.node.ip
+        except ValueError:
+            usable = False
+        if not usable:
+            reason = "expected node.ip, and then one address of the other family"
+            yield Finding("kubelet.args.node-ip", reason, ("node.ip",))
 
 
 def _credentials(spec: NodeSpec) -> Iterator[Finding]:
@@ -122,4 +133,12 @@ def _machine(spec: NodeSpec) -> Iterator[Finding]:
             yield Finding(second, f"{first} and {second} are the same file", (first,))
 
 
-RULES: list[Callable[[NodeSpec], Iterator[Finding]]] = [_subnets, _credentials, _version, _labels, _exposed, _machine]
+RULES: list[Callable[[NodeSpec], Iterator[Finding]]] = [
+    _subnets,
+    _dual_stack,
+    _credentials,
+    _version,
+    _labels,
+    _exposed,
+    _machine,
+]

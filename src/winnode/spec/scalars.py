@@ -16,7 +16,7 @@ from winnode.model.version import Version
 _LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _DNS_NAME = rf"(?=.{{1,253}}$){_LABEL}(\.{_LABEL})*"
 _LABEL_VALUE = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_LABEL_KEY = rf"({_LABEL}(\.{_LABEL})*/)?{_LABEL_VALUE}"
+_LABEL_KEY = rf"((?=[^/]{{1,253}}/){_LABEL}(\.{_LABEL})*/)?{_LABEL_VALUE}"
 _HASH_BY_LENGTH = {40: "sha1", 64: "sha256", 128: "sha512"}
 _DURATION_UNITS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 0.001}
 _DURATION_PART = re.compile(r"([0-9]{1,6}(?:\.[0-9]{1,9})?)(ms|h|m|s)")
@@ -61,7 +61,7 @@ def windows_path(text: str) -> PureWindowsPath:
 
 
 def seconds(text: str) -> float:
-    if not re.fullmatch(f"(?:{_DURATION_PART.pattern})+", text):
+    if len(text) > 80 or not re.fullmatch(f"(?:{_DURATION_PART.pattern})+", text):
         raise ValueError("expected a duration such as 90s or 5m")
     return sum(float(number) * _DURATION_UNITS[unit] for number, unit in _DURATION_PART.findall(text))
 
@@ -130,6 +130,12 @@ def _discovery_file(text: str) -> str:
     return text
 
 
+def _kubeconfig(text: str) -> str:
+    if "clusters" not in text:
+        raise ValueError("expected the text of a kubeconfig; to use a file, give it as a source")
+    return text
+
+
 def _flag_name(text: str) -> str:
     if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]*", name := text.strip().lstrip("-").lower()):
         raise ValueError("expected a flag's name")
@@ -175,7 +181,10 @@ def pem_secrets(text: str) -> list[str]:
 
 
 def kubeconfig_secrets(text: str) -> list[str]:
-    return [text, *re.findall(r"""(?:token|password|client-key-data)["']?:\s*["']?([^\s"',}]+)""", text)]
+    return [
+        text,
+        *re.findall(r"""(?:token|password|client-key-data)["']? *:\s*+(?:[|>][-+]?\s++)?["']?([^\s"',}]+)""", text),
+    ]
 
 
 Line = Annotated[str, checked(_line), Meta(extra={"free": True})]
@@ -193,9 +202,9 @@ Image = Annotated[str, matching(r"[A-Za-z0-9\[][A-Za-z0-9._:/@\[\]-]{0,511}", "a
 Token = Annotated[str, matching(r"[!-~]+", "a token of printable ASCII, with no spaces"), secret()]
 Certificates = Annotated[str, _pem("CERTIFICATE")]
 PrivateKey = Annotated[str, _pem("PRIVATE KEY"), secret(pem_secrets)]
-Kubeconfig = Annotated[str, secret(kubeconfig_secrets)]
+Kubeconfig = Annotated[str, checked(_kubeconfig), secret(kubeconfig_secrets)]
 FlagName = Annotated[str, checked(_flag_name), Meta(extra={"flag": True})]
-LabelKey = Annotated[str, matching(_LABEL_KEY, "a label key such as example.com/pool")]
+LabelKey = Annotated[str, matching(_LABEL_KEY, "a label key such as example.com/pool"), Meta(extra={"label": True})]
 LabelValue = Annotated[str, matching(f"({_LABEL_VALUE})?", "up to 63 letters, digits, '-', '_' and '.'")]
 Taint = Annotated[
     str,

@@ -19,7 +19,7 @@ class Shape(Struct):
     check: Callable[[str], str] | None = None
     secrets: Callable[[Any], Iterable[str]] | None = None
     marks: frozenset[str] = frozenset()
-    # A section's class and its fields by YAML key; a field's attribute in that class.
+    # A section's class and its fields by YAML key (or a map's known keys); a field's attribute in that class.
     section: type[Any] = object
     fields: "dict[str, Shape]" = {}
     attribute: str = ""

@@ -12,7 +12,7 @@ from winnode.spec.shape import Shape
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "y", "on"), True) | dict.fromkeys(("false", "no", "n", "off"), False)
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,18})")
-_FLOAT = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]{1,3})?")
+_FLOAT = re.compile(r"[-+]?([0-9]++\.[0-9]*+|\.[0-9]++|[0-9]++(?=[eE]))([eE][-+]?[0-9]{1,3})?")
 
 
 def text_of(value: Any) -> str:
@@ -50,12 +50,14 @@ def typed(shape: Shape, value: Any) -> str | int | bool:
 
 
 def guessed(value: Any) -> str | int | float | bool:
-    """Where no schema says: what is unquoted and looks like a number or a boolean is one."""
+    """Where no schema gives a type, YAML's quotes do."""
     if isinstance(value, int | float):
         return value
     text = text_of(value)
-    if not isinstance(value, Plain):
-        return text
+    return unquoted(text) if isinstance(value, Plain) else text
+
+
+def unquoted(text: str) -> str | int | float | bool:
     if _INTEGER.fullmatch(text):
         return int(text)
     if _FLOAT.fullmatch(text) and math.isfinite(float(text)):
