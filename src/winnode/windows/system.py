@@ -36,13 +36,13 @@ class WindowsSystem(System):
         return Machine(name, product, int(build), revision)
 
     def program(self) -> OwnProgram:
-        executable = PureWindowsPath(sys.executable)
+        executable = PureWindowsPath(sys.orig_argv[0])  # sys.executable obeys a variable even in isolated mode
         # In the bundle the launcher is the interpreter.
         if executable.name.lower() == "winnode.exe":
             return OwnProgram((str(executable),), (executable.parent,), bundled=True)
         places = (sys.prefix, sys.base_prefix, str(Path(winnode.__file__).parents[1]))
         directories = tuple(dict.fromkeys(map(PureWindowsPath, places)))
-        return OwnProgram((str(executable), "-I", "-m", "winnode"), directories, bundled=False)
+        return OwnProgram((sys.executable, "-I", "-m", "winnode"), directories, bundled=False)
 
     def is_administrator(self) -> bool:
         import win32security

@@ -1,0 +1,1 @@
+"""Builds, on Linux, the self-contained winnode for a Windows Server that has no Python."""

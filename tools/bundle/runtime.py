@@ -1,0 +1,88 @@
+"""All of the bundle but winnode's own code: CPython, the dependencies and their licences."""
+
+import json
+import shutil
+import tempfile
+from importlib.metadata import distributions
+from pathlib import Path
+
+from tools.bundle import wheels
+from tools.bundle.toolchain import CACHE, SERIES, cached, local_python, run, windows_python
+
+TAG = f"python{SERIES.replace('.', '')}"
+_HERE = Path(__file__).parent
+_DLLS = f"python3 {TAG} vcruntime140 vcruntime140_1 zlib"
+_LIBRARY_DLLS = "ffi-8 libbz2 libcrypto-3-x64 libexpat liblzma libssl-3-x64"
+_CONDA_PACKAGES = {"python", "vc14_runtime", "libzlib", "libffi", "bzip2", "openssl", "libexpat", "liblzma"}
+# Without _wmi, `platform` asks the kernel in place of starting a WMI query.
+_UNUSED_EXTENSIONS = ("_test", "_ctypes_test", "xx", "_tkinter", "_sqlite3", "_msi", "_wmi", "winsound")
+_UNUSED_MODULES = "site-packages test idlelib tkinter turtle* lib2to3 ensurepip venv pydoc_data sqlite3 msilib"
+_NEVER = ("__pycache__", "*.pyi", "*.pyx", "*.pxd", "*.c", "*.h", "py.typed", "tests", "isa-l")
+_PYWIN32 = "_win32sysloader win32api win32evtlog win32file win32job win32net win32security win32service"
+
+
+def runtime() -> Path:
+    python, packages = windows_python(), wheels.dependencies()
+
+    def make(bundle: Path) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            pure = Path(scratch)
+            _add_python(python, bundle, pure)
+            _add_packages(packages, bundle, pure)
+            compile_library(pure, bundle / f"{TAG}.zip")
+        compile_library(bundle / "lib")
+        # With this file, Python reads no variable, no registry key and no other directory.
+        (bundle / f"{TAG}._pth").write_text(f"{TAG}.zip\n.\nlib\nwinnode.zip\n", newline="\r\n")
+
+    inputs = [Path(__file__), _HERE / "compile_library.py", CACHE / "wheels.key", CACHE / "cpython-windows.key"]
+    return cached("runtime", [*inputs], make)
+
+
+def compile_library(directory: Path, *target: Path) -> None:
+    run(local_python(), "-I", _HERE / "compile_library.py", directory, *target)
+
+
+def _add_python(python: Path, bundle: Path, pure: Path) -> None:
+    binaries = [python / f"{name}.dll" for name in _DLLS.split()]
+    binaries += [python / "Library" / "bin" / f"{name}.dll" for name in _LIBRARY_DLLS.split()]
+    binaries += [path for path in (python / "DLLs").glob("*.pyd") if not path.name.startswith(_UNUSED_EXTENSIONS)]
+    for path in binaries:
+        shutil.copy(path, bundle)
+    unused = shutil.ignore_patterns(*_NEVER, *_UNUSED_MODULES.split())
+    shutil.copytree(python / "Lib", pure, ignore=unused, dirs_exist_ok=True)
+    for record in (python / "conda-meta").glob("*.json"):
+        package = json.loads(record.read_text())
+        if package["name"] in _CONDA_PACKAGES:
+            licences = Path(package["extracted_package_dir"], "info", "licenses")
+            shutil.copytree(licences, bundle / "licenses" / f"{package['name']}-{package['version']}")
+
+
+def _add_packages(packages: Path, bundle: Path, pure: Path) -> None:
+    (bundle / "lib").mkdir()
+    for package in distributions(path=[str(packages)]):
+        files = package.files or []
+        licences = [file for file in files if any(word in file.name.lower() for word in ("licen", "copying"))]
+        if not licences:
+            raise RuntimeError(f"{package.name} has no licence file")
+        for file in licences:
+            target = bundle / "licenses" / f"{package.name}-{package.version}" / "-".join(file.parts[1:])
+            target.parent.mkdir(exist_ok=True)
+            shutil.copy(packages / file, target)
+        if package.name == "pywin32":
+            _add_pywin32(packages, bundle, pure)
+            continue
+        # Windows cannot load an extension module from a zip.
+        into = bundle / "lib" if any(file.suffix == ".pyd" for file in files) else pure
+        for top in {file.parts[0] for file in files if file.suffix in (".py", ".pyd", ".dll")} - {".."}:
+            if (packages / top).is_dir():
+                shutil.copytree(packages / top, into / top, ignore=shutil.ignore_patterns(*_NEVER))
+            else:
+                shutil.copy(packages / top, into)
+
+
+def _add_pywin32(packages: Path, bundle: Path, pure: Path) -> None:
+    extensions = [packages / "win32" / f"{name}.pyd" for name in _PYWIN32.split()]
+    for path in (*extensions, *(packages / "pywin32_system32").glob("*.dll")):
+        shutil.copy(path, bundle)
+    for path in (packages / "pythoncom.py", packages / "win32" / "lib" / "pywintypes.py"):
+        shutil.copy(path, pure)
