@@ -1,0 +1,148 @@
+import sqlite3
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from winnode.fetch.package import Fetcher
+from winnode.host import Host
+from winnode.host.clock import SystemClock
+from winnode.kube.api import Api, Cluster
+from winnode.model.errors import InputError
+from winnode.sandbox import image
+from winnode.sandbox.cluster.offline import OfflineCluster
+from winnode.sandbox.contexts import run_command
+from winnode.sandbox.fetcher import OfflineFetcher
+from winnode.sandbox.interruptions import ChokePoint
+from winnode.sandbox.machine import settings
+from winnode.sandbox.machine.features import SimulatedFeatures
+from winnode.sandbox.machine.files import SimulatedFiles
+from winnode.sandbox.machine.hns import SimulatedHns
+from winnode.sandbox.machine.http import SimulatedHttp
+from winnode.sandbox.machine.net import SimulatedNet
+from winnode.sandbox.machine.processes import SimulatedProcesses
+from winnode.sandbox.machine.registry import SimulatedRegistry
+from winnode.sandbox.machine.services import SimulatedServices
+from winnode.sandbox.machine.streams import WriteCache
+from winnode.sandbox.machine.system import SimulatedSystem
+from winnode.sandbox.power import Power
+from winnode.sandbox.proxies import wrap_host
+from winnode.sandbox.show import show
+from winnode.sandbox.state import Json, State
+from winnode.sandbox.suiting import suit_machine
+from winnode.spec import NodeSpec
+
+
+def _directly(name: str, args: tuple[Any, ...], call: Callable[[], Any]) -> Any:
+    return call()
+
+
+class Sandbox:
+    """`host` is the machine as winnode meets it. `inside` is the same machine for stand-ins and faults."""
+
+    def __init__(self, directory: Path, online: bool | None = None) -> None:
+        self.directory = directory.resolve()
+        self.state = _open(self.directory)
+        if online is not None and online != self.online:
+            with self.state.setup.edit() as setup:
+                setup.online = online
+        self._cache = WriteCache()
+        self._choke_point = ChokePoint(self.directory, self.cut_power)
+        self.inside = self._assemble()
+        files = SimulatedFiles(self.state, self._cache, self._choke_point)
+        self.host = wrap_host(replace(self.inside, files=files), self._from_outside)
+        self._cluster = OfflineCluster(self.state, self.inside, _directly)
+        self._power = Power(self.state, self.inside, self._cluster_for)
+
+    @property
+    def online(self) -> bool:
+        return self.state.setup.get().online
+
+    @property
+    def reboot_requested(self) -> bool:
+        return self.state.boot.get().reboot_requested
+
+    def suit(self, spec: NodeSpec) -> None:
+        """Makes the machine, on first use, and the offline cluster, always, fit the spec."""
+        suit_machine(self.state, spec)
+        if not self.online:
+            self._cluster.suit(spec)
+
+    def preinstall(self, programs: Mapping[PureWindowsPath, str]) -> None:
+        image.preinstall(self.state, programs)
+
+    def offline_fetcher(self) -> Fetcher:
+        return OfflineFetcher(self.host.files)
+
+    def offline_cluster(self) -> Cluster:
+        return OfflineCluster(self.state, self.inside, self._from_outside)
+
+    def offline_admin(self) -> Api:
+        """The offline cluster, as its administrator sees it from another machine."""
+        return self._cluster.administer()
+
+    def powered(self) -> AbstractContextManager[None]:
+        return self._power.on()
+
+    def settle(self, seconds: float = 30) -> bool:
+        """Waits until the stand-ins of this process have reacted to every change so far."""
+        return self._power.settle(seconds)
+
+    def reboot(self) -> None:
+        self._cache.flushed()
+        image.reboot(self.state)
+
+    def cut_power(self) -> None:
+        """Loses what this object's streams have not flushed, and boots again."""
+        with self.state.store.lock:
+            self._cache.lose()
+            image.reboot(self.state)
+
+    def show(self) -> Json:
+        return show(self.state, self.inside)
+
+    def _from_outside(self, name: str, args: tuple[Any, ...], call: Callable[[], Any]) -> Any:
+        if name.startswith(("api.", "http.")):
+            self._power.await_thaw()
+        return self._choke_point(name, args, call)
+
+    def _cluster_for(self, host: Host) -> Cluster:
+        if not self.online:
+            return self._cluster
+        from winnode.kube.client import HttpCluster
+
+        return HttpCluster(host)
+
+    def _assemble(self) -> Host:
+        state = self.state
+        return Host(
+            accounts=settings.SimulatedAccounts(state),
+            clock=SystemClock(),
+            defender=settings.SimulatedDefender(state),
+            features=SimulatedFeatures(state),
+            files=SimulatedFiles(state, WriteCache(), _directly),
+            firewall=settings.SimulatedFirewall(state),
+            hns=SimulatedHns(state),
+            http=SimulatedHttp(state),
+            net=SimulatedNet(state),
+            processes=SimulatedProcesses(
+                state, lambda *call: run_command(state, self.inside, self._cluster_for, *call)
+            ),
+            registry=SimulatedRegistry(state),
+            services=SimulatedServices(state),
+            system=SimulatedSystem(state),
+            tasks=settings.SimulatedTasks(state),
+        )
+
+
+def _open(directory: Path) -> State:
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        state = State(directory)
+        image.prepare(state)
+    except (OSError, sqlite3.DatabaseError) as error:
+        raise InputError(
+            "sandbox-unusable", f"{directory} cannot hold a sandbox", cause=str(error), fix="use a new directory"
+        ) from None
+    return state

@@ -1,0 +1,1 @@
+"""The stand-in for a cluster, when the sandbox is offline."""

@@ -1,0 +1,59 @@
+"""Who the offline cluster is, and whom it knows. Of a credential it keeps only a digest."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from winnode.host.http import CertificateError
+from winnode.kube.api import ApiError, Credentials
+from winnode.sandbox.programs.gke_exec_auth_plugin import ISSUED_TOKEN
+
+_BLOCK = re.compile(r"-----BEGIN CERTIFICATE-----([^-]+)-----END")
+
+
+class Trust(Struct):
+    servers: list[str] = []
+    authorities: list[str] = []
+    credentials: list[str] = []
+
+    def learn(self, known: Credentials) -> None:
+        self.servers = _union(self.servers, [address(known.server)] if known.server else [])
+        self.authorities = _union(self.authorities, _fingerprints(known.ca))
+        self.credentials = _union(self.credentials, _digests(known))
+
+    def check(self, offered: Credentials) -> bool:
+        """Whether the caller is known; False if it is anonymous."""
+        if self.servers and address(offered.server) not in self.servers:
+            raise ConnectionRefusedError(f"nothing answers at {offered.server}")
+        if self.authorities and set(self.authorities).isdisjoint(_fingerprints(offered.ca)):
+            raise CertificateError(f"the certificate of {offered.server} is signed by an unknown authority")
+        if offered.certificate and not offered.key:
+            raise OSError("the client certificate comes without its key")
+        digests = set(_digests(offered))
+        if digests and digests.isdisjoint([*self.credentials, digest(ISSUED_TOKEN)]):
+            raise ApiError(offered.server, 401, "Unauthorized")
+        return bool(digests)
+
+
+def address(server: str) -> str:
+    netloc = urlsplit(server if "//" in server else f"//{server}").netloc
+    return netloc.lower().removesuffix(":443")
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256("".join(text.split()).encode()).hexdigest()
+
+
+def _fingerprints(pem: str | None) -> list[str]:
+    return [digest(body) for body in _BLOCK.findall(pem or "")]
+
+
+def _digests(credentials: Credentials) -> list[str]:
+    return _fingerprints(credentials.certificate)[:1] + ([digest(credentials.token)] if credentials.token else [])
+
+
+def _union(old: Iterable[str], new: Iterable[str]) -> list[str]:
+    return sorted({*old, *new})

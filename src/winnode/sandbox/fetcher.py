@@ -1,0 +1,87 @@
+"""Downloads, offline: each member of a package is a placeholder that names its version."""
+
+import hashlib
+from collections.abc import Collection
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import PureWindowsPath
+
+import msgspec
+
+from winnode.fetch.package import Package, Receipt, Staged, Verification
+from winnode.host.files import Access, Files
+from winnode.model.progress import Progress
+from winnode.sandbox.marker import placeholder
+from winnode.spec.paths import CACHE
+
+# What the publishers' archives hold beside their main programs, for a pattern to match.
+_USUAL_MEMBERS = (
+    "bin/health-checker.exe",
+    "bin/log-counter.exe",
+    "config/windows-containerd-monitor-filelog.json",
+    "config/windows-defender-monitor.json",
+    "config/windows-health-checker-containerd.json",
+    "config/windows-health-checker-docker.json",
+    "config/windows-health-checker-kubelet.json",
+    "config/windows-health-checker-kubeproxy.json",
+    "config/windows-system-stats-monitor.json",
+)
+
+
+def _key(package: Package) -> str:
+    identity = msgspec.json.encode(package.hash or [package.urls, package.version])
+    return f"placeholder-{hashlib.sha256(identity).hexdigest()[:16]}"
+
+
+def _members(package: Package) -> list[str]:
+    plain = [pattern for pattern in package.optional if not set(pattern) & set("*?[")]
+    usual = _USUAL_MEMBERS if "problem" in package.name else ()
+    matched = [name for name in usual if any(fnmatchcase(name, pattern) for pattern in package.optional)]
+    return list(dict.fromkeys([*package.required, *plain, *matched]))
+
+
+class OfflineFetcher:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+
+    def verification(self, package: Package) -> Verification:
+        return "offline"
+
+    def cached(self, package: Package) -> Receipt | None:
+        if self._files.stat(CACHE / _key(package)) is None:
+            return None
+        digest = hashlib.sha512(_key(package).encode()).hexdigest()
+        return Receipt(package.hash or f"sha512:{digest}", len(placeholder(package.version)), "offline")
+
+    def download(self, package: Package, progress: Progress) -> Receipt:
+        progress.check()
+        while (receipt := self.cached(package)) is None:
+            self._write(CACHE / _key(package), package)
+        return receipt
+
+    def stage(self, package: Package, progress: Progress) -> Staged:
+        receipt = self.download(package, progress)
+        files = {member: self._staging(package) / member for member in _members(package)}
+        for path in files.values():
+            if self._files.stat(path) is None:
+                self._write(path, package)
+        return Staged(receipt, files)
+
+    def release(self, package: Package) -> None:
+        self._files.remove_tree(self._staging(package))
+
+    def prune(self, keep: Collection[Package]) -> None:
+        kept = {_key(package) for package in keep}
+        for name in self._files.names(CACHE):
+            if name.startswith("placeholder-") and name not in kept:
+                self._files.remove_tree(CACHE / name)
+
+    def _staging(self, package: Package) -> PureWindowsPath:
+        return CACHE / f"{_key(package)}-{hashlib.sha256(package.name.encode()).hexdigest()[:8]}"
+
+    def _write(self, path: PureWindowsPath, package: Package) -> None:
+        for directory in reversed(path.parents):
+            if self._files.stat(directory) is None:
+                with suppress(FileExistsError):
+                    self._files.make_directory(directory, Access.PRIVATE)
+        self._files.write(path, placeholder(package.version))

@@ -1,0 +1,124 @@
+"""What the machine has before winnode touches it, and what a boot does to it."""
+
+import uuid
+from collections.abc import Mapping
+from pathlib import PureWindowsPath
+
+from winnode.host.registry import ENVIRONMENT_KEY, Value
+from winnode.host.services import ServiceConfig
+from winnode.model import command_line
+from winnode.sandbox import description
+from winnode.sandbox.machine.drive import SYSTEM32, key_of, real_path
+from winnode.sandbox.machine.features import SHARED_PROCESS, SimulatedFeatures
+from winnode.sandbox.machine.hns import SimulatedHns
+from winnode.sandbox.machine.net import SimulatedNet
+from winnode.sandbox.machine.registry import SimulatedRegistry
+from winnode.sandbox.machine.services import SimulatedServices
+from winnode.sandbox.machine.system import BUNDLE, PYTHON
+from winnode.sandbox.marker import placeholder
+from winnode.sandbox.state import Acl, Boot, State
+
+_POWERSHELL = SYSTEM32 / "WindowsPowerShell" / "v1.0"
+_PROGRAMS = (PYTHON, SYSTEM32 / "svchost.exe", SYSTEM32 / "cmd.exe", _POWERSHELL / "powershell.exe")
+_DIRECTORIES = {"Windows": "protected", "Program Files": "protected", "ProgramData": "shared", "Users": "protected"}
+_HOSTS = b"# The names that this machine resolves by itself.\r\n#\t127.0.0.1       localhost\r\n"
+_NON_PERSISTENT = 8
+
+
+def prepare(state: State) -> None:
+    """Installs Windows on first use, and applies machine.yaml whenever it has changed."""
+    path = state.directory / "machine.yaml"
+    source = b""
+    if path.exists():
+        with path.open("rb") as stream:
+            source = stream.read(description.MAX_SIZE + 1)
+    if state.setup.get().source == source:
+        return
+    described = description.parse(path, source) if source else description.Description()
+    with state.transaction():
+        with state.setup.edit() as setup:
+            is_new = setup.source is None
+            setup.source, setup.description = source, described
+        if is_new:
+            _install_windows(state)
+        for feature in described.features:
+            SimulatedFeatures(state).install(feature)
+        for task in described.tasks:
+            state.tasks.put(task.lower(), state.tasks.get(task.lower()) or (task, True))
+        programs = {PureWindowsPath(path): version for path, version in described.programs.items()}
+        preinstall(state, programs | ({BUNDLE: ""} if described.bundled else {}))
+        SimulatedNet(state).lease_routes()
+
+
+def preinstall(state: State, programs: Mapping[PureWindowsPath, str]) -> None:
+    """Each path is filled once, so that a program that goes missing later stays missing."""
+    if {key_of(path) for path in programs} <= set(state.setup.get().preinstalled):
+        return
+    services = SimulatedServices(state)
+    with state.transaction():
+        for path, version in programs.items():
+            with state.setup.edit() as setup:
+                if key_of(path) in setup.preinstalled:
+                    continue
+                setup.preinstalled.append(key_of(path))
+            _put(state, path, placeholder(version))
+            if path.name.lower() == "dockerd.exe" and not services.config("docker"):
+                services.create("docker", ServiceConfig(command_line.join([path, "--run-service"]), "auto"))
+                if services.config("hns"):
+                    services.try_start("docker")
+
+
+def reboot(state: State) -> None:
+    services, hns = SimulatedServices(state), SimulatedHns(state)
+    with state.transaction():
+        for name in state.services.names():
+            services.ended(name, 0)
+        for endpoint in state.endpoints.values():
+            hns.delete_endpoint(endpoint)
+        for network in state.networks.values():
+            if network.get("Flags", 0) & _NON_PERSISTENT or network["Type"].lower() == "nat":
+                hns.delete_network(network)
+        state.policy_lists.clear()
+        state.routes.clear()
+        state.forwarding.clear()
+        state.counters.delete("leaked ports")
+        with state.wire.edit() as wire:
+            wire.cuts, wire.down_until, wire.hns_busy_until, wire.routes_lost_at = wire.cuts + 1, 0, 0, None
+        with state.boot.edit() as boot:
+            _renew(boot)
+        SimulatedNet(state).lease_routes()
+        for feature in state.features.names():
+            SimulatedFeatures(state).install(feature)
+        for name, service in state.services.items():
+            if service.config.start == "auto":
+                services.try_start(name)
+
+
+def _renew(boot: Boot) -> None:
+    boot.id, boot.reboot_requested = str(uuid.uuid4()), False
+
+
+def _install_windows(state: State) -> None:
+    (state.directory / "C").mkdir(exist_ok=True)
+    for name, level in _DIRECTORIES.items():
+        real_path(state.directory, f"C:\\{name}").mkdir(exist_ok=True)
+        state.acls.put(key_of(f"C:\\{name}"), Acl(level))
+    for program in _PROGRAMS:
+        _put(state, program, placeholder(""))
+    _put(state, SYSTEM32 / "drivers" / "etc" / "hosts", _HOSTS)
+    path = rf"%SystemRoot%\system32;%SystemRoot%;{_POWERSHELL}"
+    SimulatedRegistry(state).set(ENVIRONMENT_KEY, "Path", Value("expandable", path))
+    state.accounts.put("administrator", "Administrator")
+    services = SimulatedServices(state)
+    services.create("wuauserv", ServiceConfig(SHARED_PROCESS, "auto", "Windows Update"))
+    services.start("wuauserv")
+    with state.boot.edit() as boot:
+        _renew(boot)
+
+
+def _put(state: State, path: PureWindowsPath, data: bytes) -> None:
+    """A file that the user has put there stays."""
+    real = real_path(state.directory, path)
+    if not real.exists() or not real.stat().st_size:
+        real.parent.mkdir(parents=True, exist_ok=True)
+        real.write_bytes(data)

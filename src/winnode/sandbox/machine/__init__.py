@@ -1,0 +1,1 @@
+"""The host protocols, on the simulated machine."""

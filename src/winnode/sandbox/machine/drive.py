@@ -1,0 +1,45 @@
+"""Finds the real file behind a Windows path."""
+
+import errno
+import ntpath
+import os
+import re
+from pathlib import Path, PureWindowsPath
+
+SYSTEM32 = PureWindowsPath(r"C:\Windows\System32")
+_ILLEGAL = re.compile(r'[<>:"|?*\x00-\x1f]|^(con|prn|aux|nul|com[1-9]|lpt[1-9])(\.|$)', re.IGNORECASE)
+
+
+def full_path(path: PureWindowsPath | str) -> PureWindowsPath:
+    """As Win32 reads it: from a service's working directory, with no `..` and no trailing dots or spaces."""
+    drive, *parts = PureWindowsPath(ntpath.normpath(ntpath.join(SYSTEM32, path))).parts
+    if not re.fullmatch(r"[A-Za-z]:\\", drive):
+        raise FileNotFoundError(errno.ENOENT, "The network path was not found", str(path))
+    parts = [part.rstrip(". ") for part in parts]
+    if any(not part or len(part) > 255 or _ILLEGAL.search(part) for part in parts):
+        raise OSError(errno.EINVAL, "The filename, directory name, or volume label syntax is incorrect", str(path))
+    return PureWindowsPath(drive.upper(), *parts)
+
+
+def key_of(path: PureWindowsPath | str) -> str:
+    return str(full_path(path)).lower().rstrip("\\")
+
+
+def is_within(key: str, top: str) -> bool:
+    return key == top or key.startswith(top + "\\")
+
+
+def real_path(directory: Path, path: PureWindowsPath | str) -> Path:
+    """Each part that exists is matched without case; the others keep theirs."""
+    drive, *parts = full_path(path).parts
+    here = os.path.join(directory, drive[0])
+    if not os.path.isdir(here):
+        raise FileNotFoundError(errno.ENOENT, "The system cannot find the drive specified", str(path))
+    exact = os.path.join(here, *parts)
+    if os.path.lexists(exact):
+        return Path(exact)
+    for part in parts:
+        if not os.path.lexists(os.path.join(here, part)) and os.path.isdir(here):
+            part = next((name for name in os.listdir(here) if name.lower() == part.lower()), part)
+        here = os.path.join(here, part)
+    return Path(here)

@@ -1,0 +1,174 @@
+"""The Host Networking Service's first API, with the JSON that hcsshim sends and reads."""
+
+import time
+import uuid
+from ipaddress import ip_address, ip_interface, ip_network
+from typing import Any
+
+import msgspec
+
+from winnode.host import errors
+from winnode.host.errors import HostError
+from winnode.sandbox.description import Nic
+from winnode.sandbox.machine.net import SimulatedNet
+from winnode.sandbox.machine.services import SimulatedServices
+from winnode.sandbox.machine.system import SimulatedSystem
+from winnode.sandbox.state import Json, State
+
+_NOT_FOUND = 0x80070490
+_INVALID_ARGUMENT = 0x80070057
+_RPC_UNAVAILABLE = 0x800706BA
+_ALREADY_EXISTS = 0x80071392
+_NETWORK_NOT_FOUND = 0x803B0001
+_ADAPTER_NOT_FOUND = 0x803B0006
+_NETWORK_EXISTS = 0x803B0010
+_INVALID_JSON = 0x803B001B
+_EXTERNAL = ("l2bridge", "l2tunnel", "overlay", "transparent")
+_ATTACHED = 2
+
+
+def _refusal(code: int, message: str) -> HostError:
+    return HostError("HNSCall", code, message)
+
+
+def _new_id() -> str:
+    return str(uuid.uuid4()).upper()
+
+
+class SimulatedHns:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._net = SimulatedNet(state)
+        self._tables = {"networks": state.networks, "endpoints": state.endpoints, "policylists": state.policy_lists}
+
+    def call(self, method: str, path: str, body: object = None) -> Any:
+        self._require_service()
+        kind, identity, action, *_ = [*path.lower().strip("/").split("/"), "", ""]
+        if (method, kind, identity) == ("GET", "globals", "version"):
+            build = SimulatedSystem(self._state).machine().build
+            major, minor = (15, 4) if build >= 26100 else (13, 3) if build >= 20348 else (9, 5)
+            return {"Major": major, "Minor": minor}
+        if kind not in self._tables:
+            raise _refusal(_NOT_FOUND, f"there is no {path}")
+        if method == "GET":
+            return self._find(kind, identity) if identity else self._tables[kind].values()
+        try:
+            with self._state.transaction():
+                output = self._change(method, kind, identity, action, msgspec.json.decode(msgspec.json.encode(body)))
+        except (KeyError, TypeError, AttributeError, ValueError) as error:
+            raise _refusal(_INVALID_JSON, f"the request is not valid: {error}") from None
+        if (method, kind) == ("POST", "networks"):
+            time.sleep(max(self._state.wire.get().hns_busy_until - time.time(), 0))
+        return output
+
+    def delete_network(self, network: Json) -> None:
+        """Its policy lists stay behind."""
+        for endpoint in self._state.endpoints.values():
+            if endpoint["VirtualNetwork"] == network["ID"]:
+                self.delete_endpoint(endpoint)
+        self._state.networks.delete(network["ID"])
+        nic = network.get("NetworkAdapterName")
+        if nic and all(other.get("NetworkAdapterName") != nic for other in self._state.networks.values()):
+            self._net.remove_switch(nic)
+
+    def delete_endpoint(self, endpoint: Json) -> None:
+        self._net.unplug(f"endpoint/{endpoint['ID']}")
+        self._state.endpoints.delete(endpoint["ID"])
+
+    def _require_service(self) -> None:
+        """A call starts the service, which exists once the Containers feature does."""
+        services = SimulatedServices(self._state)
+        status = services.status("hns")
+        if status and status.state == "stopped":
+            services.try_start("hns")
+            status = services.status("hns")
+        if not status or status.state != "running":
+            raise _refusal(_RPC_UNAVAILABLE, "the Host Networking Service is not running")
+
+    def _find(self, kind: str, identity: str) -> Json:
+        if found := self._tables[kind].get(identity.upper()):
+            return found
+        raise _refusal(_NOT_FOUND, "element not found")
+
+    def _change(self, method: str, kind: str, identity: str, action: str, body: Json) -> Json | None:
+        match method, kind, bool(identity), action:
+            case "POST", _, False, "":
+                make = {"networks": self._network, "endpoints": self._endpoint, "policylists": dict}[kind]
+                made = make(body) | {"ID": _new_id()}
+                self._tables[kind].put(made["ID"], made)
+                return made
+            case "POST", "endpoints", True, "attach" | "detach":
+                self._attach(self._find(kind, identity), body, action == "attach")
+            case "DELETE", "networks", True, "":
+                self.delete_network(self._find(kind, identity))
+            case "DELETE", "endpoints", True, "":
+                self.delete_endpoint(self._find(kind, identity))
+            case "DELETE", "policylists", True, "":
+                self._state.policy_lists.delete(self._find(kind, identity)["ID"])
+            case _:
+                raise _refusal(_INVALID_ARGUMENT, "the request is not supported")
+        return None
+
+    def _network(self, body: Json) -> Json:
+        network = {"Subnets": [], "Policies": [], **body}
+        kind, others = body["Type"].lower(), self._state.networks.values()
+        if kind not in (*_EXTERNAL, "nat", "ics", "internal", "private"):
+            raise ValueError(f"unknown type {kind}")
+        if any(other["Name"].lower() == body["Name"].lower() for other in others):
+            raise _refusal(_NETWORK_EXISTS, "a network with this name already exists")
+        taken = [ip_network(subnet["AddressPrefix"]) for other in others for subnet in other["Subnets"]]
+        for subnet in network["Subnets"]:
+            prefix = ip_network(subnet["AddressPrefix"])
+            if ip_address(subnet.setdefault("GatewayAddress", str(prefix.network_address + 1))) not in prefix:
+                raise _refusal(_INVALID_ARGUMENT, "the gateway is outside the subnet")
+            if any(prefix.overlaps(other) for other in taken):
+                raise _refusal(_ALREADY_EXISTS, f"another network overlaps {prefix}")
+        with self._state.wire.edit() as wire:
+            wire.hns_busy_until = max(wire.hns_busy_until, time.time()) + self._state.description.latencies.network
+        if kind in _EXTERNAL:
+            nic = self._nic(body.get("NetworkAdapterName") or "")
+            network |= {"NetworkAdapterName": nic.name, "ManagementIP": str(ip_interface(nic.addresses[0]).ip)}
+            if not self._state.virtual_adapters.get(f"switch/{nic.name}"):
+                self._net.make_switch(nic, wire.hns_busy_until)
+        return network
+
+    def _nic(self, name: str) -> Nic:
+        """Given no name, HNS takes any NIC: here, the last."""
+        for nic in reversed(self._state.setup.get().nics):
+            if nic.addresses and name.lower() in ("", nic.name.lower()):
+                return nic
+        raise _refusal(_ADAPTER_NOT_FOUND, "an adapter was not found")
+
+    def _endpoint(self, body: Json) -> Json:
+        network = self._state.networks.get(body["VirtualNetwork"].upper())
+        if network is None:
+            raise _refusal(_NETWORK_NOT_FOUND, "the network was not found")
+        subnets = {ip_network(each["AddressPrefix"]): each["GatewayAddress"] for each in network["Subnets"]}
+        taken = {
+            each["IPAddress"] for each in self._state.endpoints.values() if each["VirtualNetwork"] == network["ID"]
+        }
+        taken.update(subnets.values())
+        free = (str(host) for subnet in subnets for host in subnet.hosts() if str(host) not in taken)
+        address = body.get("IPAddress") or next(free, None)
+        if address is None or address in taken:
+            raise _refusal(_ALREADY_EXISTS, "the address is in use" if address else "the subnet has no free address")
+        subnet = next((subnet for subnet in subnets if ip_address(address) in subnet), None)
+        if subnet is None:
+            raise _refusal(_INVALID_ARGUMENT, "the address is outside the network's subnets")
+        mac = "00-15-5D-" + self._state.next("mac").to_bytes(3).hex("-").upper()
+        defaults = {"Name": "Ethernet", "GatewayAddress": subnets[subnet], "MacAddress": mac, "SharedContainers": []}
+        placed = {"VirtualNetwork": network["ID"], "VirtualNetworkName": network["Name"], "Type": network["Type"]}
+        return defaults | body | placed | {"IPAddress": address, "PrefixLength": subnet.prefixlen, "State": 1}
+
+    def _attach(self, endpoint: Json, body: Json, attach: bool) -> None:
+        key = f"endpoint/{endpoint['ID']}"
+        if not attach:
+            self._net.unplug(key)
+            endpoint["SharedContainers"] = []
+        elif endpoint["State"] == _ATTACHED:
+            raise _refusal(errors.HNS_ALREADY_ATTACHED, "this endpoint is already attached to the switch")
+        elif body["SystemType"] == "Host":
+            self._net.plug(key)
+        else:
+            endpoint["SharedContainers"] = [body["ContainerId"]]
+        self._state.endpoints.put(endpoint["ID"], endpoint | {"State": _ATTACHED if attach else 1})

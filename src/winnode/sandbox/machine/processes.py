@@ -1,0 +1,40 @@
+import ntpath
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import PureWindowsPath
+
+from winnode.host.processes import Completed, Process
+from winnode.model.progress import Progress
+from winnode.sandbox.machine.services import PROCESS_ABORTED, SimulatedServices
+from winnode.sandbox.state import State
+
+Runner = Callable[[Sequence[str], float, PureWindowsPath | None, Mapping[str, str], Progress], Completed]
+
+
+class SimulatedProcesses:
+    def __init__(self, state: State, runner: Runner) -> None:
+        self._state = state
+        self._runner = runner
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        timeout: float,
+        directory: PureWindowsPath | None = None,
+        environment: Mapping[str, str] | None = None,
+        progress: Progress | None = None,
+    ) -> Completed:
+        return self._runner(argv, timeout, directory, environment or {}, progress or Progress())
+
+    def running(self) -> list[Process]:
+        return [
+            Process(each.pid, each.parent, ntpath.basename(each.argv[0]), tuple(each.argv))
+            for each in self._state.processes.values()
+        ]
+
+    def kill(self, pid: int) -> None:
+        """The processes of one service end together."""
+        with self._state.transaction():
+            process = self._state.processes.get(str(pid))
+            if process:
+                SimulatedServices(self._state).ended(process.service, PROCESS_ABORTED)

@@ -1,0 +1,63 @@
+from winnode.host.errors import HostError
+from winnode.host.registry import ENVIRONMENT_KEY, SERVICES_KEY, Value
+from winnode.sandbox.machine.drive import is_within
+from winnode.sandbox.state import RegistryEntry, State
+
+_FILE_NOT_FOUND = 2
+_INVALID_PARAMETER = 87
+
+
+def _row(key: str, name: str = "") -> str:
+    return f"{key}\\\n{name}".lower()
+
+
+class SimulatedRegistry:
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def get(self, key: str, name: str) -> Value | None:
+        entry = self._state.registry.get(_row(key, name))
+        return entry.value if entry else None
+
+    def set(self, key: str, name: str, value: Value) -> None:
+        fits = {
+            "dword": isinstance(value.data, int) and 0 <= value.data <= 0xFFFFFFFF,
+            "strings": isinstance(value.data, tuple | list),
+        }
+        if not fits.get(value.kind, isinstance(value.data, str)):
+            raise HostError("RegSetValueEx", _INVALID_PARAMETER)
+        with self._state.transaction():
+            entry = self._state.registry.get(_row(key, name)) or RegistryEntry(key, name, value)
+            entry.value = value
+            self._state.registry.put(_row(key, name), entry)
+
+    def delete(self, key: str, name: str) -> None:
+        self._state.registry.delete(_row(key, name))
+
+    def is_private(self, key: str) -> bool:
+        return any(is_within(key.lower(), private) for private in self._state.private_keys.values())
+
+    def set_private(self, key: str, private: bool) -> None:
+        row = key.lower() + "\\"
+        service = self._state.services.get(key.lower().removeprefix(SERVICES_KEY.lower() + "\\"))
+        if not private:
+            self._state.private_keys.delete(row)
+        elif service or self._state.registry.names(row):
+            self._state.private_keys.put(row, key.lower())
+        else:
+            raise HostError("RegOpenKeyEx", _FILE_NOT_FOUND)
+
+    def delete_key(self, key: str) -> None:
+        self._state.registry.clear(key.lower() + "\\")
+        self._state.private_keys.clear(key.lower() + "\\")
+
+    def machine_environment(self) -> dict[str, str]:
+        return {entry.name: str(entry.value.data) for entry in self._state.registry.values(_row(ENVIRONMENT_KEY))}
+
+    def environment(self, service: str = "") -> dict[str, str]:
+        """What a new process gets, with names in upper case."""
+        variables = list(self.machine_environment().items())
+        own = self.get(rf"{SERVICES_KEY}\{service}", "Environment")
+        if own and isinstance(own.data, tuple):
+            variables += [line.partition("=")[::2] for line in own.data]
+        return {name.upper(): value for name, value in variables}

@@ -1,0 +1,102 @@
+"""The parts of Windows that only hold what they are told."""
+
+import re
+
+from winnode.host.errors import HostError
+from winnode.host.network import FirewallRule
+from winnode.host.system import DefenderSettings
+from winnode.sandbox.state import State
+
+_NO_SUCH_TASK = 0x80070002
+_INVALID_ARGUMENT = 0x80070057
+_INVALID_NAMESPACE = 0x8004100E
+_BAD_USER_NAME = 2202
+_USER_NOT_FOUND = 2221
+_USER_EXISTS = 2224
+
+
+class SimulatedFirewall:
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def rule(self, name: str) -> FirewallRule | None:
+        return self._state.firewall.get(name.lower())
+
+    def put(self, rule: FirewallRule) -> None:
+        ports = "" if rule.protocol == "any" else r"([0-9]+(-[0-9]+)?,?)*"
+        if "|" in rule.name or not re.fullmatch(ports, rule.ports):
+            raise HostError("adding a firewall rule", _INVALID_ARGUMENT)
+        self._state.firewall.put(rule.name.lower(), rule)
+
+    def delete(self, name: str) -> None:
+        self._state.firewall.delete(name.lower())
+
+    def profiles(self) -> dict[str, bool]:
+        return self._state.protection.get().profiles
+
+    def set_profile(self, profile: str, enabled: bool) -> None:
+        with self._state.protection.edit() as protection:
+            if profile not in protection.profiles:
+                raise HostError("setting a firewall profile", _INVALID_ARGUMENT)
+            protection.profiles[profile] = enabled
+
+
+class SimulatedDefender:
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def settings(self) -> DefenderSettings | None:
+        if not self._state.description.defender:
+            return None
+        now = self._state.protection.get()
+        return DefenderSettings(now.submit_samples, now.cloud_reporting, tuple(now.excluded))
+
+    def set_reporting(self, submit_samples: int, cloud_reporting: int) -> None:
+        self._require()
+        with self._state.protection.edit() as protection:
+            protection.submit_samples, protection.cloud_reporting = submit_samples, cloud_reporting
+
+    def set_excluded(self, process: str, excluded: bool) -> None:
+        self._require()
+        with self._state.protection.edit() as protection:
+            others = [each for each in protection.excluded if each.lower() != process.lower()]
+            protection.excluded = sorted(others + [process] * excluded)
+
+    def _require(self) -> None:
+        if not self._state.description.defender:
+            raise HostError("MSFT_MpPreference", _INVALID_NAMESPACE, "Defender is not installed")
+
+
+class SimulatedTasks:
+    def __init__(self, state: State) -> None:
+        self._tasks = state.tasks
+
+    def is_enabled(self, name: str) -> bool | None:
+        task = self._tasks.get(name.lower())
+        return task[1] if task else None
+
+    def set_enabled(self, name: str, enabled: bool) -> None:
+        task = self._tasks.get(name.lower())
+        if task is None:
+            raise HostError("GetTask", _NO_SUCH_TASK, f"there is no task {name}")
+        self._tasks.put(name.lower(), (task[0], enabled))
+
+
+class SimulatedAccounts:
+    def __init__(self, state: State) -> None:
+        self._accounts = state.accounts
+
+    def exists(self, name: str) -> bool:
+        return self._accounts.get(name.lower()) is not None
+
+    def create_administrator(self, name: str) -> None:
+        if not re.fullmatch(r'[^"/\\\[\]:;|=,+*?<>\x00-\x1f]{1,20}', name) or name.endswith("."):
+            raise HostError("NetUserAdd", _BAD_USER_NAME)
+        if self.exists(name):
+            raise HostError("NetUserAdd", _USER_EXISTS)
+        self._accounts.put(name.lower(), name)
+
+    def delete(self, name: str) -> None:
+        if not self.exists(name):
+            raise HostError("NetUserDel", _USER_NOT_FOUND)
+        self._accounts.delete(name.lower())

@@ -1,0 +1,149 @@
+"""Keeps a thread alive for each running service. Of the processes that power one machine, one does this."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from winnode.host import Host, errors
+from winnode.sandbox import image, programs
+from winnode.sandbox.contexts import ClusterFor, Ended, Life, ServiceContext
+from winnode.sandbox.locks import lock_file
+from winnode.sandbox.machine.services import DEPENDENCY_FAILED, PROCESS_ABORTED, SimulatedServices
+from winnode.sandbox.state import State
+from winnode.sandbox.store import GLANCE_SECONDS
+
+_PATIENCE_SECONDS = 2
+
+
+class Power:
+    def __init__(self, state: State, host: Host, cluster_for: ClusterFor) -> None:
+        self._state, self._host, self._cluster_for = state, host, cluster_for
+        self._services = SimulatedServices(state)
+        self._switch = threading.Lock()
+        self._users = 0
+        self._lock_file: BinaryIO | None = None
+        self._supervisor: threading.Thread | None = None
+        self._lives: dict[Life, threading.Thread] = {}
+        self._thawing: list[Life] = []
+        self._tended = -1
+
+    @contextmanager
+    def on(self) -> Iterator[None]:
+        with self._switch:
+            self._users += 1
+            if self._users == 1:
+                self._switch_on()
+        try:
+            yield
+        finally:
+            with self._switch:
+                self._users -= 1
+                if not self._users:
+                    self._switch_off()
+
+    def settle(self, seconds: float) -> bool:
+        def is_quiet() -> bool:
+            self._state.store.refresh()
+            return self._tended == self._state.store.generation and all(life.is_idle for life in self._lives)
+
+        return self._lock_file is None or self._state.store.wait_for_quiet(is_quiet, seconds)
+
+    def await_thaw(self) -> None:
+        """Lets the stand-ins catch up, so that the cluster does not show how long the machine was frozen."""
+        if self._thawing:
+            self._state.store.wait_for_quiet(lambda: all(life.has_idled for life in self._thawing), _PATIENCE_SECONDS)
+            self._thawing = []
+
+    def _switch_on(self) -> None:
+        self._lock_file = lock_file(self._state.directory / "power.lock")
+        if self._lock_file and self._state.boot.get().reboot_requested:
+            image.reboot(self._state)
+        with self._state.store.lock:
+            self._tend()
+            self._thawing = list(self._lives)
+        self._supervisor = threading.Thread(target=self._supervise, name="sandbox", daemon=True)
+        self._supervisor.start()
+
+    def _switch_off(self) -> None:
+        assert self._supervisor is not None
+        self._state.store.announce()
+        self._supervisor.join()
+        with self._state.store.lock:
+            lives, self._lives = self._lives, {}
+            for life in lives:
+                life.frozen.set()
+            self._state.store.announce()
+        # A frozen stand-in can change nothing more, so one that is held up by a server is not waited for.
+        deadline = time.monotonic() + 0.05
+        for thread in lives.values():
+            thread.join(max(deadline - time.monotonic(), 0))
+        if self._lock_file:
+            self._lock_file.close()
+            self._lock_file = None
+
+    def _supervise(self) -> None:
+        store = self._state.store
+        with store.lock:
+            due = 0.0
+            while self._users:
+                store.refresh()
+                if self._lock_file is None:
+                    self._lock_file = lock_file(self._state.directory / "power.lock")
+                    due = 0
+                if self._tended != store.generation or time.time() >= due:
+                    due = self._tend()
+                seconds = max(min(due - time.time(), GLANCE_SECONDS), 0)
+                store.wait(lambda: self._tended != store.generation or not self._users, seconds)
+
+    def _tend(self) -> float:
+        """Returns when the next recovery is due."""
+        due = float("inf")
+        if self._lock_file:
+            for name, service in self._state.services.items():
+                if service.restart_at is not None and service.restart_at <= time.time():
+                    self._services.try_start(name)
+                elif service.restart_at is not None:
+                    due = min(due, service.restart_at)
+        self._tended = self._state.store.generation
+        alive = {life.root.pid for life in self._lives}
+        for process in self._state.processes.values() if self._lock_file else ():
+            if not process.parent and not process.passive and process.pid not in alive:
+                life = Life(self._state, process, self._host, self._cluster_for)
+                self._lives[life] = threading.Thread(target=self._live, args=[life], name=process.service, daemon=True)
+                self._lives[life].start()
+        self._state.store.nudge()
+        return due
+
+    def _live(self, life: Life) -> None:
+        exit_code = PROCESS_ABORTED
+        try:
+            self._await_start(life)
+            exit_code = programs.run(ServiceContext(life, life.root))
+            exit_code = exit_code if life.claimed else errors.SERVICE_REQUEST_TIMEOUT
+        except Ended as end:
+            exit_code = end.exit_code
+        finally:
+            with self._state.store.lock:
+                if not life.frozen.is_set():
+                    with suppress(Ended), self._state.transaction():
+                        life.check()
+                        self._services.ended(life.root.service, exit_code)
+                life.has_idled = True
+                self._lives.pop(life, None)
+                self._state.store.nudge()
+
+    def _await_start(self, life: Life) -> None:
+        service = self._state.services.get(life.root.service)
+        if service is None or service.state != "starting":
+            return
+        since = life.root.started_at
+        for name in service.config.dependencies:
+            while (status := self._services.status(name)) and status.state == "starting":
+                life.wait(None)
+                since = time.time()
+            if status is None or status.state != "running":
+                raise Ended(DEPENDENCY_FAILED)
+        while (left := since + self._state.description.latencies.service_start - time.time()) > 0:
+            life.wait(left)

@@ -1,0 +1,54 @@
+import json
+import re
+
+from winnode.sandbox.programs import arguments, runtime
+from winnode.sandbox.programs.context import Context, Fatal
+
+_SWITCHES = ("version", "q", "quiet", "a", "aq", "all", "force", "no-trunc", "pull", "no-cache")
+
+
+def main(context: Context) -> None:
+    is_removal = "rm" in context.argv[1:3] or "rmi" in context.argv[1:3]
+    flags, words = arguments.parse(context.argv[1:], (*_SWITCHES, "f") if is_removal else _SWITCHES)
+    if "version" in flags:
+        context.stdout(f"Docker version {context.version}, build 0000000\n")
+        return
+    server = runtime.dial(context.host, runtime.DOCKER_PIPE)
+    if server is None:
+        raise Fatal("error during connect: the docker daemon is not running")
+    images = runtime.images(context.host)
+    match words[1:] if words[:1] in (["image"], ["container"]) and words[1:2] != ["rm"] else words:
+        case ["version" | "info"]:
+            context.stdout(f"{server.version}\n")
+        case ["pull", image]:
+            runtime.pull(context, image)
+        case ["inspect" | "tag", image, *_] if runtime.tagged(image) not in images:
+            raise Fatal(f"No such image: {image}")
+        case ["inspect", image]:
+            context.stdout(json.dumps([{"RepoTags": [runtime.tagged(image)]}]) + "\n")
+        case ["tag", _, image]:
+            runtime.set_image(context, image, True)
+        case ["images", *names]:
+            context.stdout("".join(f"{each}\n" for each in images if not names or each == runtime.tagged(names[0])))
+        case ["rmi", image] | ["image", "rm", image]:
+            runtime.set_image(context, image, False)
+        case ["build", directory]:
+            _build(context, flags, directory)
+        case ["ps"]:
+            context.stdout("".join(f"{pod.id}\n" for pod in runtime.pods(context.host)))
+        case ["rm", *names]:
+            for pod in runtime.pods(context.host):
+                if pod.id in names:
+                    runtime.stop_pod(context, pod, remove=True)
+        case _:
+            raise Fatal(f"the stand-in does not know the command {' '.join(words)!r}")
+
+
+def _build(context: Context, flags: dict[str, str], directory: str) -> None:
+    recipe = flags.get("f") or flags.get("file") or f"{directory}\\Dockerfile"
+    base = re.search(r"(?im)^FROM\s+(\S+)", context.read(recipe, "the Dockerfile").decode(errors="replace"))
+    if base is None:
+        raise Fatal("the Dockerfile has no FROM")
+    runtime.pull(context, base[1])
+    if tag := flags.get("t") or flags.get("tag"):
+        runtime.set_image(context, tag, True)

@@ -1,0 +1,14 @@
+"""An exec credential plugin. Only the offline cluster accepts its token."""
+
+import json
+
+from winnode.sandbox.programs.context import Context
+
+ISSUED_TOKEN = "issued-by-the-sandbox"
+
+
+def main(context: Context) -> None:
+    context.check_marker()
+    request = json.loads(context.environment.get("KUBERNETES_EXEC_INFO", "{}"))
+    version = request.get("apiVersion", "client.authentication.k8s.io/v1beta1")
+    context.stdout(json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": {"token": ISSUED_TOKEN}}))

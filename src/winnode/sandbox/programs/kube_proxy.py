@@ -1,0 +1,89 @@
+from msgspec import Struct
+
+from winnode.kube.api import ApiError, Json
+from winnode.model.version import Version
+from winnode.sandbox.programs import arguments, kubernetes
+from winnode.sandbox.programs.context import Context, Fatal
+
+_HEALTH_PORT = 10256
+
+
+class _Settings(Struct):
+    kubeconfig: str
+    network: str
+    source_vip: str
+    port: int
+
+
+def main(context: Context) -> None:
+    flags = kubernetes.begin(context, "kube-proxy")
+    if flags is not None:
+        settings = context.once("settings", _Settings, lambda: _settings(context, flags))
+        context.once("synced", bool, lambda: _sync(context, settings))
+        context.idle()
+
+
+def _settings(context: Context, flags: dict[str, str]) -> _Settings:
+    config = kubernetes.read_config(context, flags["config"], "KubeProxyConfiguration") if "config" in flags else {}
+    kernel, version = config.get("winkernel", {}), Version.parse(context.version)
+    mode = config.get("mode") or flags.get("proxy-mode") or ("kernelspace" if version >= (1, 26) else "userspace")
+    if mode != "kernelspace":
+        raise Fatal(f"the proxy mode {mode} does not work with HNS")
+    network = kernel.get("networkName") or flags.get("network-name") or context.environment.get("KUBE_NETWORK")
+    if not network:
+        raise Fatal("Environment variable KUBE_NETWORK and network-flag not initialized")
+    gates = config.get("featureGates", {}) | kubernetes.gates(flags)
+    if (kernel.get("enableDSR") or arguments.is_on(flags, "enable-dsr")) and not gates.get(
+        "WinDSR", version >= (1, 33)
+    ):
+        raise Fatal("WinDSR feature is not enabled")
+    kubeconfig = config.get("clientConnection", {}).get("kubeconfig") or flags.get("kubeconfig", "")
+    context.read(kubeconfig or "kubeconfig", "the kubeconfig")
+    port = (config.get("healthzBindAddress") or flags.get("healthz-bind-address", "")).rpartition(":")[2]
+    vip = kernel.get("sourceVip") or flags.get("source-vip", "")
+    return _Settings(kubeconfig, network, vip, int(port) if port.isdecimal() else _HEALTH_PORT)
+
+
+def _sync(context: Context, settings: _Settings) -> bool:
+    """Programs its load balancers once. Like the real one, it does not notice when they are lost."""
+    while (network := _network(context, settings.network)) is None:
+        context.wait(1)
+    if network["Type"].lower() == "overlay" and not settings.source_vip:
+        raise Fatal("source-vip flag not set")
+    while not _is_accepted(context, settings):
+        context.listen(settings.port, 503)
+        context.wait(0.5)
+    hns = context.host.hns
+    with context.exclusive():
+        for stale in hns.call("GET", "/policylists/") or []:
+            hns.call("DELETE", f"/policylists/{stale['ID']}")
+        balancer = {"Type": "ELB", "Protocol": 6, "InternalPort": 443, "ExternalPort": 443}
+        hns.call("POST", "/policylists/", {"References": [], "Policies": [balancer]})
+    context.listen(settings.port, 200)
+    return True
+
+
+def _network(context: Context, name: str) -> Json | None:
+    try:
+        networks: list[Json] = context.host.hns.call("GET", "/networks/") or []
+    except OSError:
+        networks = []
+    found = next((network for network in networks if network["Name"].lower() == name.lower()), None)
+    if found is None:
+        context.complain(f'"Unable to find HNS Network specified" hnsNetworkName="{name}"')
+    return found
+
+
+def _is_accepted(context: Context, settings: _Settings) -> bool:
+    from winnode.kube.kubeconfig import load_credentials
+
+    credentials = load_credentials(context.host, context.directory / settings.kubeconfig)
+    if credentials is None:
+        raise Fatal(f"invalid configuration: {settings.kubeconfig} or its certificate does not exist")
+    try:
+        context.cluster.connect(credentials).get("/api/v1/services?limit=1")
+    except OSError as error:
+        context.complain(f'"Failed to watch" err="{error}"')
+        # What a known user may read is the cluster's business, not the node's.
+        return isinstance(error, ApiError) and error.status == 403 and bool(credentials.token or credentials.key)
+    return True

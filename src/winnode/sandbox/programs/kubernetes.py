@@ -1,0 +1,56 @@
+"""What kubelet and kube-proxy do alike as they start."""
+
+from typing import Any, Literal
+
+from winnode.model.version import Version
+from winnode.sandbox.programs import arguments
+from winnode.sandbox.programs.context import Context, Fatal
+
+_SWITCHES = ("version", "windows-service")
+
+
+def begin(context: Context, program: Literal["kubelet", "kube-proxy"]) -> dict[str, str] | None:
+    """The flags, or None if the program was only asked for its version."""
+    flags, others = arguments.parse(context.argv[1:], _SWITCHES)
+    if "version" in flags:
+        context.stdout(f"Kubernetes v{context.version}\n")
+        return None
+    if others:
+        raise Fatal(f"unknown command {others[0]}")
+    context.once("flags", bool, lambda: _check_flags(context, program, flags))
+    if flags.get("log-file") and not arguments.is_on(flags, "logtostderr", default=True):
+        context.stderr = context.log_file(context.directory / flags["log-file"])
+    context.start_service(arguments.is_on(flags, "windows-service"))
+    context.check_marker()
+    return flags
+
+
+def gates(flags: dict[str, str]) -> dict[str, bool]:
+    given = arguments.pairs(flags.get("feature-gates", ""))
+    return {name: arguments.is_on(given, name) for name in given}
+
+
+def read_config(context: Context, path: str, kind: str) -> dict[str, Any]:
+    import yaml
+
+    try:
+        config = yaml.safe_load(context.read(path, "config file"))
+    except (yaml.YAMLError, ValueError, RecursionError):
+        raise Fatal(f"failed to decode {path}: it is not valid YAML") from None
+    if not isinstance(config, dict) or config.get("kind") != kind or "apiVersion" not in config:
+        raise Fatal(f"failed to decode {path}: it is no {kind}")
+    return config
+
+
+def node_name(context: Context, flags: dict[str, str]) -> str:
+    return (flags.get("hostname-override") or context.host.system.machine().name).strip().lower()
+
+
+def _check_flags(context: Context, program: Literal["kubelet", "kube-proxy"], flags: dict[str, str]) -> bool:
+    from winnode.kube.flags import fit
+
+    plain = {name: value for name, value in flags.items() if name != "feature-gates"}
+    if refused := fit(program, Version.parse(context.version), plain, gates(flags)).dropped:
+        raise Fatal(f"failed to parse flags: {refused[0].replace('is left out', 'is refused')}")
+    context.log(f'"Starting {program}" version="v{context.version}"')
+    return True

@@ -1,0 +1,93 @@
+"""The machine as one JSON document."""
+
+from typing import Any
+
+import msgspec
+
+from winnode.host import Host
+from winnode.host.registry import ENVIRONMENT_KEY
+from winnode.model import command_line
+from winnode.sandbox.description import FEATURES
+from winnode.sandbox.machine.registry import SimulatedRegistry
+from winnode.sandbox.programs import runtime
+from winnode.sandbox.state import Json, Service, State
+
+_MASK = "***"
+
+
+def show(state: State, host: Host) -> Json:
+    with state.transaction():
+        document: Json = msgspec.json.decode(msgspec.json.encode(_document(state, host)))
+    return document
+
+
+def _document(state: State, host: Host) -> Json:
+    return {
+        "simulated": True,
+        "online": state.setup.get().online,
+        "machine": host.system.machine(),
+        "services": {service.name: _service(service) for service in state.services.values()},
+        "networks": sorted(map(_network, state.networks.values()), key=lambda each: each["name"]),
+        "endpoints": sorted(map(_endpoint, state.endpoints.values()), key=lambda each: each["name"]),
+        "policyLists": len(state.policy_lists.names()),
+        "adapters": host.net.adapters(),
+        "routes": _routes(state, host),
+        "registry": _registry(state),
+        "environment": SimulatedRegistry(state).machine_environment(),
+        "firewall": {"profiles": host.firewall.profiles(), "rules": state.firewall.values()},
+        "features": {name: host.features.state(name) for name in FEATURES},
+        "images": runtime.images(host),
+        "pods": [{"name": pod.name, "namespace": pod.namespace, "ip": pod.ip} for pod in runtime.pods(host)],
+        "tasks": dict(state.tasks.values()),
+        "accounts": state.accounts.values(),
+        "defender": host.defender.settings(),
+        "commands": state.commands.values(),
+        "events": sorted(state.events.values(), key=lambda event: event["id"]),
+    }
+
+
+def _service(service: Service) -> Json:
+    return {
+        "argv": command_line.split(service.config.command_line),
+        "state": service.state,
+        "start": service.config.start,
+        "dependencies": service.config.dependencies,
+        "restartDelaysMs": service.config.restart_delays_ms,
+        "exitCode": service.exit_code,
+        "starts": service.starts,
+    }
+
+
+def _network(network: Json) -> Json:
+    subnet = next(iter(network["Subnets"]), {})
+    return {
+        "name": network["Name"],
+        "type": network["Type"],
+        "subnet": subnet.get("AddressPrefix"),
+        "gateway": subnet.get("GatewayAddress"),
+    }
+
+
+def _endpoint(endpoint: Json) -> Json:
+    return {"name": endpoint["Name"], "ip": endpoint["IPAddress"]}
+
+
+def _routes(state: State, host: Host) -> list[Json]:
+    """Those that were added, not those that follow from an adapter's address."""
+    names = {adapter.index: adapter.name for adapter in host.net.adapters()}
+    routes = [route for route in host.net.routes() if route in state.routes.values()]
+    found = [(route.destination, names.get(route.interface, ""), route.next_hop) for route in routes]
+    return [dict(zip(("destination", "interface", "nextHop"), route, strict=True)) for route in sorted(found)]
+
+
+def _registry(state: State) -> Json:
+    """A private key may hold a secret, so only the names of its variables show."""
+    keys: dict[str, dict[str, Any]] = {}
+    for entry in state.registry.values():
+        if entry.key.lower() in (ENVIRONMENT_KEY.lower(), runtime.KEY.lower()):
+            continue
+        data = entry.value.data
+        if SimulatedRegistry(state).is_private(entry.key):
+            data = tuple(f"{line.partition('=')[0]}={_MASK}" for line in data) if isinstance(data, tuple) else _MASK
+        keys.setdefault(entry.key, {})[entry.name] = data
+    return keys
