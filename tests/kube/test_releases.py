@@ -34,7 +34,7 @@ def test_pause_images(image, build, answer):
 
 @pytest.mark.parametrize(
     ("containerd", "kubernetes", "reason"),
-    [("1.5.9", "1.23.0", "older than 1.6"), ("2.0.0", "1.22.0", "v1alpha2"), ("1.6.2", "1.26.0", "1.6.15")],
+    [("1.5.9", "1.23.0", "older than 1.6"), ("2.0.0", "1.22.0", "v1alpha2")],
 )
 def test_containerd_pairs_that_fail(containerd, kubernetes, reason):
     assert reason in releases.containerd_supports(v(containerd), v(kubernetes), SERVER_2022)
@@ -52,6 +52,10 @@ def test_containerd_pairs_that_fail(containerd, kubernetes, reason):
 )
 def test_skew(kubelet, server, allowed):
     assert (releases.skew_problem(v(kubelet), v(server)) is None) == allowed
+
+
+def test_the_old_containerd_that_gce_installs_is_accepted():
+    assert releases.containerd_supports(v("1.6.2"), v("1.36.0"), SERVER_2022) is None
 
 
 def test_dsr_needs_a_patched_server_2019():

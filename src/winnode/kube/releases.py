@@ -9,7 +9,6 @@ NEWEST_MINOR = 36  # of Kubernetes, in winnode's tables
 SDN_CNI_VERSION = "0.3.1"
 SERVER_2019, SERVER_2022, SERVER_2025 = 17763, 20348, 26100
 
-_OLDEST_CONTAINERD = (((1, 36), Version(1, 7, 0)), ((1, 26), Version(1, 6, 15)))
 _FIRST_PAUSE = {SERVER_2019: (3, 4), SERVER_2022: (3, 6), SERVER_2025: (3, 10, 2)}
 _PAUSE = re.compile(
     r"(registry\.k8s\.io|k8s\.gcr\.io|(?P<microsoft>mcr\.microsoft\.com/oss(/v2)?/kubernetes))"
@@ -62,9 +61,6 @@ def containerd_supports(containerd: Version, kubernetes: Version, build: int) ->
         return f"containerd needs Windows Server 2019 or later, and this is build {build}"
     if containerd >= (2, 0) and kubernetes < (1, 23):
         return f"containerd {containerd} lacks CRI v1alpha2, which Kubernetes {kubernetes} needs"
-    for since, oldest in _OLDEST_CONTAINERD:
-        if kubernetes >= since and containerd < oldest:
-            return f"Kubernetes {kubernetes} needs containerd {oldest} or later, not {containerd}"
     return None
 
 

@@ -6,6 +6,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
 from tests.support.authority import Authority, new_key
+from tests.support.control_plane import ControlPlane
 from winnode.kube import kubeconfig
 from winnode.kube.api import ApiError, Credentials
 from winnode.kube.certificates import expiry
@@ -63,6 +64,22 @@ def test_a_valid_token_with_no_signature_is_not_called_expired(host, control_pla
     info = ("configmap", "cluster-info", "-n", "kube-public")
     control_plane.wait_for("the signer", lambda: f"jws-kubeconfig-{token[:6]}" not in control_plane.get(*info)["data"])
     assert "bootstrapsigner" in failure(host, control_plane, token, timeout=1).fix
+
+
+def test_discovery_outlasts_a_restart(host, tmp_path):
+    with ControlPlane(tmp_path) as cluster:
+        discover(host, cluster)
+        cluster.stop_api_server()
+        waits = []
+
+        def report(text):
+            if not waits:
+                cluster.start_api_server()
+            waits.append(text)
+
+        info = HttpCluster(host).discover(cluster.address, cluster.token, [cluster.pin], 300, Progress(report))
+    assert info.ca == cluster.ca
+    assert waits[0].startswith("waiting for the API server")
 
 
 @pytest.mark.parametrize("kind", ["token", "certificate"])

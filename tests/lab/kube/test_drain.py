@@ -76,7 +76,7 @@ def test_the_error_names_each_pod_and_what_holds_it(workloads, node):
     workloads.pod("slow", terminationGracePeriodSeconds=600)
     workloads.budget("keep-web", "web")
     with pytest.raises(WinnodeError) as caught:
-        workloads.drain(timeout=2)
+        workloads.drain(timeout=4)
     reasons = dict(line.split(": ", 1) for line in caught.value.cause.splitlines())
     assert caught.value.name == "drain-blocked"
     assert "disruption budget keep-web" in reasons[f"{node}/web"]
