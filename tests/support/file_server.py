@@ -78,7 +78,7 @@ class FileServer:
         self.log = []
         self.connections = 0
         self.dropped_handshakes = 0  # hang up on this many new connections
-        self.port, self.ca, self._context = port, None, None
+        self.port, self.ca, self.context = port, None, None
         self._faults, self._lasting, self._tags = defaultdict(deque), {}, {}
         self._lock = threading.Lock()
         if tls:
@@ -86,8 +86,8 @@ class FileServer:
 
             authority = trustme.CA()
             self.ca = authority.cert_pem.bytes().decode()
-            self._context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            authority.issue_cert("127.0.0.1", "localhost").configure_cert(self._context)
+            self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            authority.issue_cert("127.0.0.1", "localhost").configure_cert(self.context)
         self.start()
 
     def __enter__(self):
@@ -97,7 +97,7 @@ class FileServer:
         self.stop()
 
     def start(self):
-        self._server = LoopbackServer(self.port, _Handler, self, self._context)
+        self._server = LoopbackServer(self.port, _Handler, self, self.context)
         self.port = self._server.server_address[1]
 
     def stop(self):

@@ -14,6 +14,8 @@ from winnode.fetch.spool import Spool
 
 Contents = Iterator[tuple[str, Iterator[bytes]]]
 
+_MAX_GLOBAL_HEADERS = 32  # tarfile copies them to every entry
+
 # What the standard library's readers raise, beside their own errors, for bytes that make no sense.
 _NONSENSE = (EOFError, ValueError, IndexError, OverflowError, RecursionError, NotImplementedError, struct.error)
 
@@ -94,6 +96,9 @@ def tar_contents(spool: Spool, members: Members) -> Contents:
     stream: Any = _Expanded(spool, members)
     with tarfile.TarFile(fileobj=stream, encoding="utf-8") as archive:
         while entry := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]  # tarfile would keep every header
+            if len(archive.pax_headers) > _MAX_GLOBAL_HEADERS:
+                raise members.too_large(f"it has more than {_MAX_GLOBAL_HEADERS} global headers")
             special = not (entry.isreg() or entry.isdir()) or entry.issparse()
             name = members.admit(entry.name, entry.size, directory=entry.isdir(), special=special)
             if entry.isreg():

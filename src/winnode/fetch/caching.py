@@ -105,11 +105,11 @@ class CachingFetcher:
             progress.report(f"the cached {package.name} is damaged")
             entry.drop()
 
-        from winnode.fetch.download import Download
+        with self._link.enter(package.priority) as share:
+            from winnode.fetch.download import Download
 
-        return Download(self._host, self._settings, self._link, package, progress).run(
-            self._cache.entry(package), staging
-        )
+            download = Download(self._host, self._settings, share, package, progress)
+            return download.run(self._cache.entry(package), staging)
 
 
 def _staging_name(package: Package) -> str:

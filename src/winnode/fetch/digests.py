@@ -5,7 +5,7 @@ from pathlib import PureWindowsPath
 
 from winnode.host.files import Files
 
-BLOCK = 1 << 20  # large enough that threads seldom wait for the interpreter
+BLOCK = 1 << 18  # larger blocks cost memory and are no faster
 DEFAULT_ALGORITHM = "sha512"
 
 

@@ -7,7 +7,7 @@ from winnode.fetch import digests
 from winnode.fetch.cache import Checkpoint, Entry
 from winnode.fetch.checksums import checksum_url, published_hash
 from winnode.fetch.failures import Abandoned, DiskError, Refused, StartOver
-from winnode.fetch.link import Link
+from winnode.fetch.link import Share
 from winnode.fetch.mirrors import Mirrors
 from winnode.fetch.package import Package, Receipt, Verification
 from winnode.fetch.patience import Patience
@@ -28,10 +28,9 @@ _REPORT_EVERY, _CHECKPOINT_EVERY = 0.25, 2.0  # seconds
 
 
 class Download:
-    def __init__(self, host: Host, settings: FetchSettings, link: Link, package: Package, progress: Progress) -> None:
-        self._files, self._clock, self._link = host.files, host.clock, link
+    def __init__(self, host: Host, settings: FetchSettings, share: Share, package: Package, progress: Progress) -> None:
+        self._files, self._clock, self._share = host.files, host.clock, share
         self._package, self._progress = package, progress
-        self._rank = link.rank(package.priority)
         self._requests = Requests(host, settings)
         self._patience = Patience(host.clock, settings, progress)
         self._mirrors = Mirrors(package.name, package.urls, self._patience, host.clock, progress)
@@ -76,6 +75,8 @@ class Download:
             if all(refusal and refusal.name == NOT_FOUND for refusal in mirrors.refusals()):
                 return None
             raise
+        finally:
+            self._mirrors.learn_from(mirrors)
 
     def _require_https(self) -> None:
         cause, fix = "it is plain HTTP, and there is no hash", "use an https:// address, or give the hash in the spec"
@@ -94,9 +95,7 @@ class Download:
             self._files.open(entry.partial, "wb").close()
         with self._files.open(entry.partial, "r+b") as stream:
             spool = Spool(stream, self._progress, earlier.length if earlier else 0)
-            transfer = Transfer(
-                self._package.name, self._requests, self._link, self._rank, spool, expected is not None, split
-            )
+            transfer = Transfer(self._package.name, self._requests, self._share, spool, expected is not None, split)
             if earlier:
                 stream.truncate(earlier.length)
                 transfer.size, transfer.edition, transfer.mixed = earlier.size, earlier.edition, True

@@ -17,6 +17,13 @@ _RECHECK = 0.1
 class _Claim:
     rank: tuple[int, ...]
     active: float
+    reserved: bool = False
+
+    def weight(self, other: "_Claim") -> int:
+        """How many connections this claim puts ahead of the other."""
+        if self.reserved:
+            return CONNECTIONS - 1 if self.rank[0] < other.rank[0] else 0
+        return self.rank < other.rank
 
 
 class Link:
@@ -26,28 +33,50 @@ class Link:
         self._claims: list[_Claim] = []
         self._arrivals = itertools.count()
 
-    def rank(self, priority: int) -> tuple[int, int]:
-        return priority, next(self._arrivals)
+    @contextmanager
+    def enter(self, priority: int) -> Iterator["Share"]:
+        """Briefly keeps room for a new download, since a piece that others have asked for cannot be called back."""
+        with self.holding((priority, next(self._arrivals)), reserved=True) as reservation:
+            yield Share(self, reservation)
 
     @contextmanager
-    def claim(self, rank: tuple[int, int], check: Callable[[], None]) -> Iterator[Callable[[], None]]:
-        """Gives a function that waits for this connection's turn. Call it before each request and each block."""
-        claim = _Claim((*rank, next(self._arrivals)), self._clock.monotonic())
-
-        def take_turn() -> None:
-            with self._changed:
-                while True:
-                    check()
-                    claim.active = now = self._clock.monotonic()
-                    if sum(c.rank < claim.rank and now - c.active < _IDLE for c in self._claims) < CONNECTIONS:
-                        return
-                    self._changed.wait(_RECHECK)
-
+    def holding(self, rank: tuple[int, ...], reserved: bool = False) -> Iterator[_Claim]:
+        claim = _Claim((*rank, next(self._arrivals)), self._clock.monotonic(), reserved)
         with self._changed:
             self._claims.append(claim)
         try:
-            yield take_turn
+            yield claim
         finally:
-            with self._changed:
+            self.drop(claim)
+
+    def drop(self, claim: _Claim) -> None:
+        with self._changed:
+            if claim in self._claims:
                 self._claims.remove(claim)
                 self._changed.notify_all()
+
+    def wait(self, claim: _Claim, check: Callable[[], None]) -> None:
+        with self._changed:
+            while True:
+                check()
+                claim.active = now = self._clock.monotonic()
+                if sum(other.weight(claim) for other in self._claims if now - other.active < _IDLE) < CONNECTIONS:
+                    return
+                self._changed.wait(_RECHECK)
+
+
+class Share:
+    """One download's place in the queue."""
+
+    def __init__(self, link: Link, reservation: _Claim) -> None:
+        self._link, self._reservation = link, reservation
+
+    def settle(self) -> None:
+        """The download now has the connections that it needs."""
+        self._link.drop(self._reservation)
+
+    @contextmanager
+    def connection(self, check: Callable[[], None]) -> Iterator[Callable[[], None]]:
+        """Gives a function that waits for this connection's turn. Call it before each request and each block."""
+        with self._link.holding(self._reservation.rank) as claim:
+            yield lambda: self._link.wait(claim, check)

@@ -6,7 +6,7 @@ from winnode.fetch.verifying import BadArchive
 
 MAX_ENTRIES = 50_000
 MAX_NAME = 512
-MAX_INDEX = 16 << 20  # bytes of names and other headers
+MAX_INDEX = 4 << 20  # bytes of names and other headers
 MAX_EXPANDED = 16 << 30
 MAX_RATIO, RATIO_FROM = 100, 256 << 20
 

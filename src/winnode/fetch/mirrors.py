@@ -35,6 +35,11 @@ class Mirrors:
             if mirror.url == url:
                 mirror.failure = refusal
 
+    def learn_from(self, neighbours: "Mirrors") -> None:
+        """A server that has just failed for a neighbouring file is tried last."""
+        for mirror, neighbour in zip(self._mirrors, neighbours._mirrors, strict=True):
+            mirror.due = max(mirror.due, min(neighbour.due, self._patience.spent))
+
     def refusals(self) -> list[Refused | None]:
         return [mirror.failure if isinstance(mirror.failure, Refused) else None for mirror in self._mirrors]
 

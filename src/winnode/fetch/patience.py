@@ -54,7 +54,7 @@ class Patience:
 
     def failed(self, began: float) -> None:
         if self._failing_since is None:
-            self._failing_since = began
+            self._failing_since = max(began, self.spent - self._settings.stall)  # it may have queued for long
 
     @property
     def hopeless(self) -> bool:

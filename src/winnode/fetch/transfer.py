@@ -10,7 +10,7 @@ from itertools import pairwise
 from winnode.fetch.attempt import Attempt
 from winnode.fetch.digests import BLOCK
 from winnode.fetch.failures import Refused, StartOver, Transient, storing
-from winnode.fetch.link import CONNECTIONS, Link
+from winnode.fetch.link import CONNECTIONS, Share
 from winnode.fetch.replies import Reply, describe, is_chunked
 from winnode.fetch.requests import Place, Requests
 from winnode.fetch.spool import Spool
@@ -27,8 +27,7 @@ _Turn = Callable[[], None]
 class Transfer:
     name: str
     requests: Requests
-    link: Link
-    rank: tuple[int, int]
+    share: Share
     spool: Spool
     has_hash: bool  # then pieces may come from anywhere, because a bad mix is found in the end
     split: bool
@@ -48,7 +47,7 @@ class Transfer:
             return
         start, end = gaps[0]
         asked = (start, min(end, start + _SMALLEST_PIECE) if self.split else end)
-        with self.link.claim(self.rank, attempt.check) as turn:
+        with self.share.connection(attempt.check) as turn:
             turn()
             ranged = self.split or self.spool.received > 0
             response, place = self.requests.get(attempt, self.requests.origin(attempt), _range(asked) if ranged else {})
@@ -57,6 +56,7 @@ class Transfer:
                 pieces = _divide(self._gaps([*spans, (reply.start, reply.end or MAX_SIZE)]))
                 for _ in range(min(len(pieces), self._connections - 1) if self.split else 0):
                     attempt.spawn(partial(self._help, attempt, place, pieces))
+                self.share.settle()
                 self._copy(attempt, response, reply, turn)
             self._take(attempt, place, pieces, turn)
 
@@ -65,7 +65,7 @@ class Transfer:
         return [(a[1], b[0]) for a, b in pairwise([*sorted(spans), (size, size)]) if a[1] < b[0]]
 
     def _help(self, attempt: Attempt, place: Place, pieces: deque[_Span]) -> None:
-        with self.link.claim(self.rank, attempt.check) as turn:
+        with self.share.connection(attempt.check) as turn:
             self._take(attempt, place, pieces, turn)
 
     def _take(self, attempt: Attempt, place: Place, pieces: deque[_Span], turn: _Turn) -> None:
@@ -136,8 +136,8 @@ def _range(span: _Span) -> dict[str, str]:
 
 
 def _divide(gaps: list[_Span]) -> deque[_Span]:
-    share = -(-sum(end - start for start, end in gaps) // CONNECTIONS)
-    step = max(_SMALLEST_PIECE, min(share, _LARGEST_PIECE))
+    even = -(-sum(end - start for start, end in gaps) // (2 * CONNECTIONS - 1))  # two rounds, with the first piece
+    step = max(_SMALLEST_PIECE, min(even, _LARGEST_PIECE))
     return deque((offset, min(offset + step, end)) for start, end in gaps for offset in range(start, end, step))
 
 

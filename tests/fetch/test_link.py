@@ -1,0 +1,63 @@
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import pytest
+
+from winnode.fetch.link import CONNECTIONS, Link
+
+
+class Queue:
+    def __init__(self, stack):
+        self.now, self._stack = 0.0, stack
+        self._link = Link(SimpleNamespace(monotonic=lambda: self.now))
+
+    def download(self, priority, connections, settled=True):
+        """Gives, for each connection, a function that says whether it may run now."""
+        share = self._stack.enter_context(self._link.enter(priority))
+        if settled:
+            share.settle()
+        return [self._connect(share) for _ in range(connections)]
+
+    def _connect(self, share):
+        checks = []
+        turn = self._stack.enter_context(share.connection(lambda: checks.pop()))
+
+        def runs():
+            checks[:] = ["only once"]
+            try:
+                turn()
+            except IndexError:
+                return False
+            return True
+
+        return runs
+
+
+@pytest.fixture
+def queue():
+    with ExitStack() as stack:
+        yield Queue(stack)
+
+
+def running(connections):
+    return sum(runs() for runs in connections)
+
+
+def test_an_urgent_download_takes_what_it_can_use_and_leaves_the_rest(queue):
+    bulk = queue.download(2, CONNECTIONS)
+    assert running(bulk) == CONNECTIONS
+    urgent = queue.download(0, CONNECTIONS - 2)
+    assert (running(urgent), running(bulk)) == (CONNECTIONS - 2, 2)
+
+
+def test_equal_downloads_go_in_order_of_arrival(queue):
+    first, second = queue.download(1, CONNECTIONS), queue.download(1, 1)
+    assert (running(second), running(first)) == (0, CONNECTIONS)
+
+
+def test_room_is_kept_only_briefly(queue):
+    queue.download(0, 1, settled=False)
+    bulk = queue.download(2, 1)
+    assert running(bulk) == 0
+    queue.now += 1
+    assert running(bulk) == 1
