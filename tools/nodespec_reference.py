@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from winnode.spec.presets import KUBEADM, PLATFORMS
+from winnode.spec.presets import PLATFORMS
 from winnode.spec.schema import default_of, json_schema
 from winnode.spec.shape import Shape, spec_shape
 
@@ -38,9 +38,8 @@ def _page() -> Iterator[str]:
         yield from ("", f"## {key}", "", " ".join(section.description.split()))
         if section.fields:
             yield from ("", *_HEADER, *_rows(section, key))
-    presets = {f"`platform: {name}`": values for name, values in PLATFORMS.items()}
-    for title, values in (presets | {"`cluster.kubeadm: true` on the generic platform": KUBEADM}).items():
-        yield from ("", f"## Defaults with {title}", "", "| Key | Default |", "|---|---|")
+    for name, values in PLATFORMS.items():
+        yield from ("", f"## Defaults with `platform: {name}`", "", "| Key | Default |", "|---|---|")
         yield from (f"| `{key}` | {_value(value)} |" for key, value in _flat(values, ""))
 
 

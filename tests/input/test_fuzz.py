@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.input.given import CA, PIN, SAMPLES, TOKEN, spec_of
@@ -106,6 +106,7 @@ def test_noise(data, text):
 
 @settings(max_examples=ROUNDS, derandomize=True, deadline=None, database=None)
 @given(st.text(st.sampled_from("ab \"\\$()%=#:'é-")))
+@example('"a"')
 def test_a_flags_value_stays_the_same_text(value):
     line = subprocess.list2cmdline([f"--first={value}", "--second=2"])
     spec = spec_of(json.dumps({"kubelet": {"args": line}}))

@@ -29,8 +29,15 @@ def test_the_cluster_and_credentials_are_taken():
 def test_variables_are_those_of_the_scripts():
     lines = (SHARED / "reference/gce/output/machine-env.txt").read_text().splitlines()
     theirs = dict(line.split("=", 1) for line in lines)
-    wanted = {name: value for name, value in theirs.items() if value and name not in ("Path", "POD_CIDR")}
+    wanted = {
+        name: value for name, value in theirs.items() if value and name not in ("Path", "POD_CIDR", "KUBE_NETWORK")
+    }
     assert wanted.items() <= spec_of(KUBE_ENV).windows.environment.items()
+
+
+def test_nat_exceptions_are_those_of_the_scripts():
+    theirs = yaml.safe_load((SHARED / "reference/gce/output/l2bridge.conf").read_text())
+    assert spec_of(KUBE_ENV).network.nat_exceptions == theirs["AdditionalArgs"][0]["Value"]["Settings"]["Exceptions"]
 
 
 def test_a_signed_address_is_no_variable():

@@ -35,6 +35,10 @@ def test_any_other_credential_is_kept_as_it_is(text):
     assert spec_of(text).kubelet.kubeconfig.strip() == text.strip()
 
 
+def test_trailing_blanks_change_nothing():
+    assert spec_of(KUBECONFIG.read_text().replace("\n", "  \n\n")) == spec_of(KUBECONFIG.read_text().strip())
+
+
 def test_only_its_own_document_is_kept():
     text = kubeconfig("token: long")
     assert spec_of(f"node: {{name: a}}\n---\n{text}---\nnode: {{name: b}}").kubelet.kubeconfig == f"---\n{text}"

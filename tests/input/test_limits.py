@@ -48,9 +48,10 @@ CASES = {
     "duration": (filled("timeouts:\n lock: ", "1s", "x"), "expected a duration"),
     "pem": (filled("CA_CERT: ", "-----BEGIN CERTIFICATE-----a"), "a whole certificate"),
     "address": (filled("windows:\n environment:\n  A: ", "://a:b", "@"), "every user"),
-    "command": (filled("kubeadm join --token ", 'a"'), "expected a bootstrap token"),
+    "command": (filled("kubeadm join cp --token ", 'a"a"'), "expected a bootstrap token"),
     "commands": (numbered("kubeadm join a{n} --token b\n", 30_000), "30000 different join commands"),
     "command flags": (filled("kubeadm join ", "--x "), "unknown flag"),
+    "no-break spaces": (filled("", "\xa0\n")[:600_000], "it is empty"),
     "blank lines": (filled("", " \n"), "it is empty"),
 }
 

@@ -114,6 +114,12 @@ def test_a_setting_is_that_document(setting, document):
     assert spec_of(KUBELET_CONFIG, settings=[setting]) == spec_of(KUBELET_CONFIG, document) != spec_of(KUBELET_CONFIG)
 
 
+def test_no_break_spaces_from_a_web_page():
+    text = "kubelet:\n  args: --v=2  --max-pods=60\nnode:\n  taints:\n  - a:NoSchedule"
+    assert spec_of(text.replace(" ", "\xa0")) == spec_of(text)
+    assert spec_of("node: {adapter: a\xa0b}").node.adapter == "a\xa0b"
+
+
 def test_paths_follow_the_root():
     assert spec_of(settings=["paths.root=D:/k 8s/"]).paths.ca == PureWindowsPath(r"D:\k 8s\pki\ca-certificates.crt")
 

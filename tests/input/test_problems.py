@@ -26,6 +26,8 @@ def test_every_problem_of_every_source_comes_at_once():
         ("apiVersion: winnode/v2", "apiVersion: expected winnode/v1"),
         ("node:\n  name: a\n  name: b", "line 3: name: given twice"),
         ("node: {name: a, NAME: b}", "node.name: given twice"),
+        ("node:\n\tname: a", "line 2: not valid YAML or JSON: indent with spaces"),
+        ("```yaml\nnode: {}\n```", "Markdown fence"),
         ("node.name: a", "did you mean node.name, written as nested keys?"),
         ("node: {name: [a]}", "expected one value, and found a list"),
         ("node: {name: !Ref a}", "YAML tag"),

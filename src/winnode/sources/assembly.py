@@ -8,7 +8,7 @@ from winnode.spec.conform import MAX_PROBLEMS, conform
 from winnode.spec.document import from_stored, merge
 from winnode.spec.layer import Key, Layer, as_key
 from winnode.spec.lifting import lift
-from winnode.spec.presets import preset
+from winnode.spec.presets import PLATFORMS
 from winnode.spec.rules import RULES
 
 
@@ -19,7 +19,7 @@ def assemble(layers: Iterable[Layer]) -> NodeSpec:
     given = Layer("", merge(*(layer.values for layer in checked)))
     for layer in checked:
         lift(layer, refused, has_providers=bool(given.get("kubelet.credentialProviders")))
-    beneath = preset(given.get("platform", "generic"), kubeadm=given.get("cluster.kubeadm", False))
+    beneath = PLATFORMS.get(given.get("platform"), {})
     spec = from_stored(merge(beneath, *(layer.values for layer in checked)))
     problems = [problem for layer in checked for problem in layer.problems]
     problems = list(dict.fromkeys([*problems, *_contradictions(spec, checked, refused)]))

@@ -29,5 +29,4 @@ def machine_environment(env: Fields) -> None:
     if pki := env.text("PKI_DIR").rstrip("\\"):
         env.put("PKI_DIR", "windows.environment.KUBELET_CERT_PATH", rf"{pki}\kubelet.crt")
         env.put("PKI_DIR", "windows.environment.KUBELET_KEY_PATH", rf"{pki}\kubelet.key")
-    env.layer.set("windows.environment.KUBE_NETWORK", "l2bridge")
     env.layer.set("windows.environment.LICENSE_DIR", PLATFORMS["gce"]["paths"]["licenses"])

@@ -39,7 +39,9 @@ def read(top: Fields, text: str) -> None:
         user.copy("token", "kubelet.token")
         top.layer.set("kubelet.kubeconfig", None)
     elif any(map(user.get, _CREDENTIALS)):
-        top.layer.set("kubelet.kubeconfig", text, "the kubeconfig")
+        # Blank lines and trailing spaces go, so that saving the file again does not restart kubelet.
+        tidy = "".join(f"{line.rstrip()}\n" for line in text.split("\n") if line.strip())
+        top.layer.set("kubelet.kubeconfig", tidy, "the kubeconfig")
         if wrong := _wrong_case(top.values):
             top.refuse(wrong, "kubelet gets this file as it is, and knows the key only in exactly this spelling")
     elif user.values:

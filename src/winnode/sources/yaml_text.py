@@ -12,6 +12,12 @@ MAX_DEPTH = 32
 MAX_VALUES = 20_000
 MAX_CHARACTERS = 4 << 20
 _BREAK = re.compile(r"(?<=[\n\x85\u2028\u2029])")  # where libyaml counts a line
+_LINE_START = re.compile(r"""^[ \xa0-]*+(?:[\w./"'-]++:[ \xa0]*+)?""", re.MULTILINE)
+_HINTS = (
+    ("\t", "indent with spaces, not tabs"),
+    ("```", "take out the Markdown fence"),
+    ("//", "comments start with #"),
+)
 _TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "map", "seq")}
 
 
@@ -25,18 +31,26 @@ def load(text: str) -> list[Document]:
     """Raises ValueError with a message that quotes nothing from the text."""
     import yaml
 
+    # A web page leaves no-break spaces, which YAML would take for part of a key.
+    text = _LINE_START.sub(lambda start: start[0].replace("\xa0", " "), text) if "\xa0" in text else text
+    lines = _BREAK.split(text)
     try:
-        return list(_Builder(yaml.parse(text, yaml.CBaseLoader)).documents(_BREAK.split(text)))
+        return list(_Builder(yaml.parse(text, yaml.CBaseLoader)).documents(lines))
     except yaml.MarkedYAMLError as error:
-        # An unclosed quote or bracket is noticed far from where it opens.
-        marks = [mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark]
-        lines = f"lines {marks[0]} to {marks[-1]}" if len(set(marks)) > 1 else f"line {marks[0]}"
-        hint = "; put a Windows path in single quotes" if "quoted scalar" in (error.context or "") else ""
-        raise ValueError(
-            f"{lines}: not valid YAML or JSON: {error.problem} {error.context or ''}".strip() + hint
-        ) from None
+        raise ValueError(_explain(error, lines)) from None
     except (yaml.YAMLError, UnicodeError):
         raise ValueError("not text: it holds control characters; save it as UTF-8") from None
+
+
+def _explain(error: Any, lines: list[str]) -> str:
+    # An unclosed quote or bracket is noticed far from where it opens.
+    first, last = (error.context_mark or error.problem_mark).line, error.problem_mark.line
+    where = f"line {last + 1}" if first == last else f"lines {first + 1} to {last + 1}"
+    line = "".join(lines[last : last + 1])
+    cause = next((hint for start, hint in _HINTS if line.lstrip(" ").startswith(start)), None)
+    cause = cause or f"{error.problem} {error.context or ''}".strip()
+    hint = "; put a Windows path in single quotes" if "quoted scalar" in cause else ""
+    return f"{where}: not valid YAML or JSON: {cause}{hint}"
 
 
 class _Builder:

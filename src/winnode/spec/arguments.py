@@ -1,5 +1,6 @@
 """Command-line arguments and `k=v,k=v` lists, as maps."""
 
+import re
 from collections.abc import Iterable
 
 from winnode.model import command_line
@@ -28,7 +29,8 @@ def split_arguments(text: str) -> list[str]:
     """By Windows rules, in which a backslash is part of a path."""
     if len(text) > command_line.MAX_LENGTH:
         raise ValueError(f"longer than the {command_line.MAX_LENGTH} characters of a Windows command line")
-    return command_line.split("program " + " ".join(text.splitlines()))[1:]
+    line = re.sub(r"(?<!\s)\s++(?=-|$)|[\r\n]", _spaces, text)  # a pasted no-break space parts flags too
+    return command_line.split(f"program {line}")[1:]
 
 
 def parse_flags(arguments: Iterable[str]) -> dict[str, str]:
@@ -38,10 +40,10 @@ def parse_flags(arguments: Iterable[str]) -> dict[str, str]:
     for position, argument in enumerate(arguments, 1):
         if argument.startswith("-") and not argument[1:2].isdigit():
             name, equals, value = argument.lstrip("-").partition("=")
-            flags.append((name, _unquoted(value) if equals else "true"))
+            flags.append((name, value if equals else "true"))
             open_flag = not equals
         elif open_flag:
-            flags[-1] = (flags[-1][0], _unquoted(argument))
+            flags[-1] = (flags[-1][0], argument)
             open_flag = False
         else:
             raise ValueError(f"argument {position} is not a flag; write --name=value, and quote a value with spaces")
@@ -63,6 +65,11 @@ def parse_pairs(items: Iterable[str]) -> dict[str, str]:
     return {key.strip(): value.strip() for key, _, value in (item.partition("=") for item in items)}
 
 
-def _unquoted(value: str) -> str:
+def without_quotes(argument: str) -> str:
     """Azure's lists hold the quotes that a command line would have taken off."""
-    return value[1:-1] if value.startswith('"') and value.endswith('"') else value
+    name, equals, value = argument.partition("=")
+    return name + equals + value[1:-1] if value.startswith('"') and value.endswith('"') else argument
+
+
+def _spaces(match: re.Match[str]) -> str:
+    return " " * len(match[0])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sized
 from typing import Any, TypeVar
 
-from winnode.spec.arguments import comma_list, parse_flags, parse_pairs, split_arguments
+from winnode.spec.arguments import comma_list, parse_flags, parse_pairs, split_arguments, without_quotes
 from winnode.spec.kubelet_fields import refined
 from winnode.spec.layer import Key, Layer, Plain, nearest, spelt, unknown
 from winnode.spec.shape import Shape, spec_shape
@@ -128,7 +128,9 @@ def _as_map(shape: Shape, values: Any) -> dict[str, Any]:
     if shape.item.kind not in ("text", "boolean") or not isinstance(values, str | list):
         raise ValueError("expected a map")
     if "flag" in shape.key.marks:
-        return parse_flags(map(text_of, values) if isinstance(values, list) else split_arguments(text_of(values)))
+        if isinstance(values, list):
+            return parse_flags(without_quotes(text_of(each)) for each in values)
+        return parse_flags(split_arguments(text_of(values)))
     pairs = [text_of(each) for each in values] if isinstance(values, list) else comma_list(text_of(values))
     if "free" in shape.item.marks or not ("label" in shape.key.marks or all("=" in pair for pair in pairs)):
         raise ValueError("expected a map")

@@ -8,7 +8,7 @@ import msgspec
 
 from winnode.spec.masking import MASK, mask_urls, url_secrets
 from winnode.spec.node import NodeSpec
-from winnode.spec.presets import preset
+from winnode.spec.presets import PLATFORMS
 from winnode.spec.shape import Shape, spec_shape
 from winnode.spec.values import unquoted
 
@@ -39,7 +39,7 @@ def from_stored(document: dict[str, Any]) -> NodeSpec:
 
 def to_document(spec: NodeSpec, *, everything: bool = False, secrets: bool = False) -> dict[str, Any]:
     """Without `everything`, only what differs from the defaults and the platform's preset."""
-    beneath = preset(spec.platform, kubeadm=spec.cluster.kubeadm)
+    beneath = PLATFORMS.get(spec.platform, {})
     document = {"apiVersion": spec.api_version, "kind": spec.kind, **_plain(spec_shape(), spec, beneath, everything)}
     return document if secrets else _masked(spec_shape(), document)
 

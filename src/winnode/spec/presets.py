@@ -2,10 +2,21 @@
 
 from typing import Any
 
+# GKE's default non-masquerade ranges.
+_NOT_MASQUERADED = """
+    169.254.0.0/16 10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 100.64.0.0/10 192.0.0.0/24 192.0.2.0/24 192.88.99.0/24
+    198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4
+"""
+
 PLATFORMS: dict[str, dict[str, Any]] = {
     "gce": {
         "node": {"setNodeIP": False},
-        "network": {"plugin": "l2bridge", "podCIDRFrom": "gce"},
+        "network": {
+            "plugin": "l2bridge",
+            "podCIDRFrom": "gce",
+            "natExceptions": _NOT_MASQUERADED.split(),
+            "keepRoutes": ["169.254.169.254/32"],
+        },
         "windows": {
             "directories": [r"C:\tmp", r"C:\var\log"],
             "tcpKeepAlive": True,
@@ -14,13 +25,9 @@ PLATFORMS: dict[str, dict[str, Any]] = {
             "defenderExclusions": True,
             "flushDisk": True,
         },
-        "paths": {"licenses": r"C:\Program Files\Google\Compute Engine\THIRD_PARTY_NOTICES"},
+        "paths": {
+            "cni": r"C:\etc\kubernetes\cni",
+            "licenses": r"C:\Program Files\Google\Compute Engine\THIRD_PARTY_NOTICES",
+        },
     },
 }
-
-# Where the HostProcess containers of Calico and flannel put their files.
-KUBEADM: dict[str, Any] = {"paths": {"cni": r"C:\opt\cni\bin", "cniConfig": r"C:\etc\cni\net.d"}}
-
-
-def preset(platform: str, *, kubeadm: bool) -> dict[str, Any]:
-    return PLATFORMS.get(platform, KUBEADM if kubeadm else {})

@@ -39,7 +39,7 @@ def typed(shape: Shape, value: Any) -> str | int | bool:
     if shape.kind == "boolean":
         return boolean(text)
     if shape.kind == "integer":
-        return _integer(shape, text.strip())
+        return _integer(shape, text.strip().removesuffix(".0"))
     if shape.kind == "path":
         return str(windows_path(text))
     if shape.kind == "choice":
