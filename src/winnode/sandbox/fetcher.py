@@ -3,12 +3,13 @@
 import hashlib
 from collections.abc import Collection
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from pathlib import PureWindowsPath
 
 import msgspec
+from msgspec.structs import replace
 
 from winnode.fetch.package import Package, Receipt, Staged, Verification
+from winnode.fetch.selection import is_wanted
 from winnode.host.files import Access, Files
 from winnode.model.progress import Progress
 from winnode.sandbox.marker import placeholder
@@ -36,7 +37,7 @@ def _key(package: Package) -> str:
 def _members(package: Package) -> list[str]:
     plain = [pattern for pattern in package.optional if not set(pattern) & set("*?[")]
     usual = _USUAL_MEMBERS if "problem" in package.name else ()
-    matched = [name for name in usual if any(fnmatchcase(name, pattern) for pattern in package.optional)]
+    matched = [name for name in usual if is_wanted(replace(package, required=()), name)]
     return list(dict.fromkeys([*package.required, *plain, *matched]))
 
 

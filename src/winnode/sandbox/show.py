@@ -59,7 +59,7 @@ def _service(service: Service) -> Json:
 
 
 def _network(network: Json) -> Json:
-    subnet = next(iter(network["Subnets"]), {})
+    subnet: Json = next(iter(network["Subnets"]), {})
     return {
         "name": network["Name"],
         "type": network["Type"],

@@ -57,7 +57,7 @@ class SimulatedFiles:
         return None
 
     def write(self, path: PureWindowsPath, data: bytes, access: Access = Access.INHERITED) -> None:
-        temporary = path.with_name(f"{path.name}.winnode-tmp")
+        temporary = PureWindowsPath(f"{full_path(path)}.winnode-tmp")
         with _as_windows(path), self._changing():
             real = self._real(temporary)
             real.unlink(missing_ok=True)
@@ -100,11 +100,12 @@ class SimulatedFiles:
             new.parent.stat()
             old_key, new_key = key_of(source), key_of(target)
             self._refuse_if_held(old_key)
-            if old.is_dir() and any(is_within(image, old_key) for image in self._running()):
+            streams = self._cache.held()  # ours let a file be moved or deleted, but not replaced
+            if old.is_dir() and any(is_within(key, old_key) for key in self._running() + streams):
                 raise PermissionError(errno.EACCES, _DENIED)
             if old_key != new_key:
                 self._refuse_if_in_use(new_key)
-                if new.is_dir() or (old.is_dir() and new.exists()):
+                if new.is_dir() or (new.exists() and (old.is_dir() or new_key in streams)):
                     raise PermissionError(errno.EACCES, _DENIED)
             self._acls.carry(old_key, new_key)
             named = new.with_name(full_path(target).name)
@@ -173,7 +174,7 @@ class SimulatedFiles:
         return [process.image for process in self._state.processes.values()]
 
     def _refuse_if_held(self, key: str) -> None:
-        held = self._cache.held() + [path for process in self._state.processes.values() for path in process.held]
+        held = [path for process in self._state.processes.values() for path in process.held]
         if any(is_within(path, key) for path in held):
             raise PermissionError(errno.EACCES, _IN_USE)
 

@@ -57,8 +57,9 @@ class SimulatedHns:
                 output = self._change(method, kind, identity, action, msgspec.json.decode(msgspec.json.encode(body)))
         except (KeyError, TypeError, AttributeError, ValueError) as error:
             raise _refusal(_INVALID_JSON, f"the request is not valid: {error}") from None
-        if (method, kind) == ("POST", "networks"):
-            time.sleep(max(self._state.wire.get().hns_busy_until - time.time(), 0))
+        if (method, kind) == ("POST", "networks"):  # a reboot ends the wait
+            wire = self._state.wire
+            self._state.store.watch(lambda: not wire.get().hns_busy_until, wire.get().hns_busy_until - time.time())
         return output
 
     def delete_network(self, network: Json) -> None:
@@ -93,8 +94,8 @@ class SimulatedHns:
     def _change(self, method: str, kind: str, identity: str, action: str, body: Json) -> Json | None:
         match method, kind, bool(identity), action:
             case "POST", _, False, "":
-                make = {"networks": self._network, "endpoints": self._endpoint, "policylists": dict}[kind]
-                made = make(body) | {"ID": _new_id()}
+                make = {"networks": self._network, "endpoints": self._endpoint}.get(kind)
+                made = (make(body) if make else body) | {"ID": _new_id()}
                 self._tables[kind].put(made["ID"], made)
                 return made
             case "POST", "endpoints", True, "attach" | "detach":

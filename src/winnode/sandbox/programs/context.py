@@ -100,15 +100,16 @@ class Context(ABC):
         while True:
             self.wait()
 
-    def log_file(self, path: PureWindowsPath) -> Sink:
-        """Fails if the directory is missing."""
+    def log_file(self, path: PureWindowsPath, *, hold: bool = True) -> Sink:
+        """Fails if the directory is missing. A Go program holds its log, so that nobody can move or delete it."""
 
         def append(text: str) -> None:
             with self.host.files.open(path, "ab") as stream:
                 stream.write(text.encode())
 
         append("")
-        self.hold(path)
+        if hold:
+            self.hold(path)
         return append
 
     def log(self, message: str, level: str = "I") -> None:

@@ -1,4 +1,4 @@
-"""`winnode host`, which runs a program that is no service as one, and keeps its output."""
+"""`winnode host`, which keeps a program's output and, given `--service`, answers the service manager for it."""
 
 from winnode.sandbox.programs import arguments, generic
 from winnode.sandbox.programs.context import Context, Fatal
@@ -14,10 +14,10 @@ def main(context: Context) -> int | None:
     command = argv[argv.index("--") + 1 :]
     if others or set(flags) - _FLAGS or "stdout" not in flags or not command:
         raise Fatal("usage: host --stdout FILE [OPTION...] -- PROGRAM ARG...")
-    context.start_service(True)
-    stdout = context.stderr = context.log_file(context.directory / flags["stdout"])
-    stderr = context.log_file(context.directory / flags["stderr"]) if "stderr" in flags else stdout
+    context.start_service("service" in flags)
+    stdout = context.stderr = context.log_file(context.directory / flags["stdout"], hold=False)
+    stderr = context.log_file(context.directory / flags["stderr"], hold=False) if "stderr" in flags else stdout
     directory = context.directory / flags.get("directory", "")
     if context.host.files.stat(directory) is None:
         raise Fatal(f"the directory {directory} does not exist")
-    return context.spawn(command, stdout, stderr, directory) or 1
+    return context.spawn(command, stdout, stderr, directory)

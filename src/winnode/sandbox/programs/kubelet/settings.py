@@ -71,12 +71,10 @@ def _config(context: Context, flags: dict[str, str], version: Version) -> dict[s
     from winnode.kube.kubelet_config import fit_config
 
     config = kubernetes.read_config(context, flags["config"], "KubeletConfiguration")
-    fitted, reasons = fit_config(config, version)
-    lacking = [name for name in config if name not in fitted]
-    lacking += [name for name in config.get("featureGates") or {} if name not in fitted.get("featureGates", {})]
-    for name in lacking:
-        if reason := next((reason for reason in reasons if name in reason), None):
-            raise Fatal(f"failed to load {flags['config']}: {reason.replace('is left out', 'is refused')}")
+    _, notes = fit_config(config, version, kubernetes.gates(flags))
+    # The real one ignores what is only for Linux.
+    if refused := [note for note in notes if not note.endswith("for Linux")]:
+        raise Fatal(f"failed to load {flags['config']}: {refused[0].replace('is left out', 'is refused')}")
     return config
 
 
