@@ -1,3 +1,5 @@
+import os
+import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -119,6 +121,41 @@ def test_flushing_the_volume_keeps_what_was_written(host, folder):
         stream.write(b"a")
     host.files.flush_volume(folder)
     assert host.files.read(folder / "a") == b"a"
+
+
+@pytest.mark.real
+class TestOnDisk:
+    def test_a_read_only_file_is_removed(self, host, folder):
+        host.files.write(folder / "a", b"")
+        os.chmod(folder / "a", stat.S_IREAD)
+        host.files.remove(folder / "a")
+        assert host.files.names(folder) == []
+
+    def test_a_tree_deeper_than_260_characters_is_removed(self, host, folder):
+        os.makedirs("\\\\?\\" + str(folder.joinpath("top", *["d" * 100] * 4)))
+        host.files.remove_tree(folder / "top")
+        assert host.files.names(folder) == []
+
+    def test_an_appending_writer_follows_a_truncation(self, host, folder):
+        with host.files.open(folder / "log", "ab") as writer:
+            writer.write(b"before")
+            writer.flush()
+            with host.files.open(folder / "log", "r+b") as rotation:
+                rotation.truncate(0)
+            writer.write(b"after")
+        assert host.files.read(folder / "log") == b"after"
+
+    def test_a_junction_is_seen_and_never_followed(self, host, folder):
+        import _winapi
+
+        for name in ("target", "tree"):
+            host.files.make_directory(folder / name)
+        host.files.write(folder / "target" / "a", b"kept")
+        _winapi.CreateJunction(str(folder / "target"), str(folder / "tree" / "link"))
+        assert host.files.stat(folder / "tree" / "link").is_link
+        host.files.remove_tree(folder / "tree")
+        assert host.files.names(folder) == ["target"]
+        assert host.files.read(folder / "target" / "a") == b"kept"
 
 
 class TestAccess:

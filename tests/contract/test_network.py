@@ -1,4 +1,7 @@
 import re
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from ipaddress import ip_interface, ip_network
 
 import pytest
@@ -56,8 +59,17 @@ def test_forwarding_is_turned_on_and_off(host, address):
         assert holder(host, address).forwarding == enabled
 
 
-def test_nothing_answers_on_a_free_port(host):
-    assert host.net.probe(max(set(range(20000, 21000)) - set(host.net.ports_in_use())), "/healthz") is None
+def test_nothing_answers_on_a_port_where_nothing_listens(host):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        assert host.net.probe(reserved.getsockname()[1], "/healthz") is None
+
+
+@pytest.mark.real
+def test_a_probe_gives_the_status(host):
+    with HTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        assert host.net.probe(server.server_port, "/healthz") == 501
 
 
 @pytest.mark.invasive

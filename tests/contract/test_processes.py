@@ -50,6 +50,20 @@ class TestRun:
         done = host.processes.run([sys.executable, "-c", code], timeout=60)
         assert (done.exit_code, done.stdout, done.stderr) == (3010, "o" * 200000, "e" * 200000)
 
+    def test_a_child_that_is_left_behind_neither_dies_nor_holds_us_up(self, host):
+        sleeper = [sys.executable, "-c", "import time; time.sleep(600)"]
+        code = "import subprocess, sys; print(subprocess.Popen(sys.argv[1:]).pid)"
+        child = int(host.processes.run([sys.executable, "-c", code, *sleeper], timeout=60).stdout)
+        (process,) = [process for process in host.processes.running() if process.pid == child]
+        host.processes.kill(child)
+        assert list(process.argv) == sleeper
+
+    def test_a_batch_file_gets_no_argument_that_would_run_as_a_command(self, host, folder):
+        host.files.write(folder / "a.cmd", b"@echo %1")
+        assert host.processes.run([str(folder / "a.cmd"), "plain"], timeout=60).stdout.strip() == "plain"
+        with pytest.raises(OSError, match="batch file"):
+            host.processes.run([str(folder / "a.cmd"), "a&b"], timeout=60)
+
     def test_a_timeout(self, host):
         with pytest.raises(TimeoutError):
             host.processes.run([sys.executable, "-c", "import time; time.sleep(600)"], timeout=0.2)

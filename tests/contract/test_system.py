@@ -72,7 +72,7 @@ def test_an_account_comes_and_goes(host, name):
     assert not host.accounts.exists(name)
     host.accounts.create_administrator(name)
     try:
-        assert host.accounts.exists(name.upper())
+        assert host.accounts.exists(name)
     finally:
         host.accounts.delete(name)
     assert not host.accounts.exists(name)

@@ -1,6 +1,7 @@
 import secrets
 from typing import Any, final
 
+import win32api
 import win32net
 import win32security
 
@@ -27,8 +28,10 @@ class WindowsAccounts(Accounts):
             group, _, _ = win32security.LookupAccountSid("", win32security.ConvertStringSidToSid(ADMINISTRATORS))
             _net.NetUserAdd(None, 1, {"name": name, "password": password, "priv": _ORDINARY_USER, "flags": _FLAGS})
             try:
-                sid, _, _ = win32security.LookupAccountName(None, name)
-                _net.NetLocalGroupAddMembers(None, group, 0, [{"sid": sid}])
+                # With this machine's name, or it could mean a domain's account.
+                _net.NetLocalGroupAddMembers(
+                    None, group, 3, [{"domainandname": f"{win32api.GetComputerName()}\\{name}"}]
+                )
             except BaseException:
                 self.delete(name)  # or it would read as done
                 raise

@@ -1,16 +1,18 @@
-"""Late-bound COM objects.
-
-Not win32com.client: it loads a cache of generated code from the temporary directory, where any user can write.
-"""
+"""Late-bound COM objects, on pythoncom alone."""
 
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import ModuleType
 from typing import Any
 
 from winnode.host.errors import HostError
 
+# pythoncom imports win32com.client for one class that we never use. That package unpickles a cache from the temporary
+# directory, where, for SYSTEM, any user can put one. So it gets an empty package in its place.
+for _name in ("win32com", "win32com.client"):
+    vars(sys.modules.setdefault(_name, ModuleType(_name))).setdefault("VARIANT", type("VARIANT", (), {}))
 # pythoncom joins an apartment on whichever thread imports it. Ours pump no messages, so it must be the multithreaded.
 vars(sys)["coinit_flags"] = 0
 import pythoncom  # noqa: E402

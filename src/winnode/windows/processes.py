@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from ctypes import byref, sizeof, wstring_at
 from pathlib import PureWindowsPath
 from typing import IO, final
 
@@ -12,7 +13,10 @@ import psutil
 from winnode.host.processes import Completed, Process, Processes
 from winnode.model.progress import Progress
 from winnode.windows import jobs
+from winnode.windows.dll import failure, function
+from winnode.windows.structures import DWORD, POINTER, PROCESSENTRY32W
 
+_ALL_PROCESSES = 0x2
 _NO_WINDOW = 0x08000000
 _MOST_OUTPUT = 16 << 20
 _CANCEL_CHECK_SECONDS = 0.1
@@ -67,11 +71,17 @@ class WindowsProcesses(Processes):
         return Completed(job.process.returncode, stdout.text(), stderr.text())
 
     def running(self) -> list[Process]:
-        found = []
-        for pid in psutil.pids():
-            with suppress(psutil.NoSuchProcess):
-                info = psutil.Process(pid).as_dict(["ppid", "name", "cmdline"])
-                found.append(Process(pid, info["ppid"] or 0, info["name"] or "", tuple(info["cmdline"] or ())))
+        """From one snapshot: psutil would take a new one for each process's parent."""
+        snapshot = function("kernel32.dll", "CreateToolhelp32Snapshot", POINTER, DWORD, DWORD)(_ALL_PROCESSES, 0)
+        if snapshot == POINTER(-1).value:
+            raise failure("CreateToolhelp32Snapshot")
+        entry, found, step = PROCESSENTRY32W(sizeof(PROCESSENTRY32W)), [], "Process32FirstW"
+        try:
+            while function("kernel32.dll", step, DWORD, POINTER, POINTER)(snapshot, byref(entry)):
+                pid, step = entry.th32ProcessID, "Process32NextW"
+                found.append(Process(pid, entry.th32ParentProcessID, wstring_at(entry.szExeFile), _arguments(pid)))
+        finally:
+            function("kernel32.dll", "CloseHandle", DWORD, POINTER)(snapshot)
         return found
 
     def kill(self, pid: int) -> None:
@@ -85,3 +95,10 @@ class WindowsProcesses(Processes):
             raise PermissionError(f"Windows does not let process {pid} be ended") from None
         except psutil.TimeoutExpired:
             raise TimeoutError(f"process {pid} did not end within {_KILL_SECONDS}s") from None
+
+
+def _arguments(pid: int) -> tuple[str, ...]:
+    try:
+        return tuple(psutil.Process(pid).cmdline())
+    except (psutil.Error, OSError):
+        return ()

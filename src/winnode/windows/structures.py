@@ -162,6 +162,15 @@ class DismCapabilityInfo(Structure):
     _fields_ = _fields(("Name", TEXT), ("State", DWORD))
 
 
+class PROCESSENTRY32W(Structure):
+    _fields_ = _fields(
+        ("dwSize cntUsage th32ProcessID", DWORD),
+        ("th32DefaultHeapID", QWORD),
+        ("th32ModuleID cntThreads th32ParentProcessID pcPriClassBase dwFlags", DWORD),
+        ("szExeFile", WORD * 260),
+    )
+
+
 class SERVICE_STATUS(Structure):
     _fields_ = _fields(
         ("dwServiceType dwCurrentState dwControlsAccepted dwWin32ExitCode dwServiceSpecificExitCode", DWORD),
