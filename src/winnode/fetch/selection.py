@@ -13,7 +13,8 @@ def is_wanted(package: Package, member: str) -> bool:
 
 def chosen(package: Package, members: Collection[str], judge: Members) -> set[str]:
     """Of several members with one required name, the shallowest."""
-    kept, rivals = set(), set()
+    kept: set[str] = set()
+    rivals: set[str] = set()
     for name in package.required:
         found = sorted((member.count("/"), member) for member in members if _is(member, name))
         if not found:
