@@ -138,7 +138,7 @@ class Sandbox:
 
 def _open(directory: Path) -> State:
     try:
-        directory.mkdir(parents=True, exist_ok=True)
+        directory.mkdir(0o700, parents=True, exist_ok=True)  # the drive will hold real credentials
         state = State(directory)
         image.prepare(state)
     except (OSError, sqlite3.DatabaseError) as error:

@@ -12,7 +12,6 @@ from winnode.sandbox.contexts import ClusterFor, Ended, Life, ServiceContext
 from winnode.sandbox.locks import lock_file
 from winnode.sandbox.machine.services import DEPENDENCY_FAILED, PROCESS_ABORTED, SimulatedServices
 from winnode.sandbox.state import State
-from winnode.sandbox.store import GLANCE_SECONDS
 
 _PATIENCE_SECONDS = 2
 
@@ -94,7 +93,7 @@ class Power:
                     due = 0
                 if self._tended != store.generation or time.time() >= due:
                     due = self._tend()
-                seconds = max(min(due - time.time(), GLANCE_SECONDS), 0)
+                seconds = max(min(due - time.time(), store.glance_seconds), 0)
                 store.wait(lambda: self._tended != store.generation or not self._users, seconds)
 
     def _tend(self) -> float:

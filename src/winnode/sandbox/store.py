@@ -14,8 +14,6 @@ import msgspec
 from winnode.model.errors import InputError
 
 FORMAT = 1
-# How soon a waiter learns of another process's change. It learns of this process's changes at once.
-GLANCE_SECONDS = 0.2
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS rows (tab TEXT, key TEXT, value BLOB, serial INTEGER, PRIMARY KEY (tab, key));
 CREATE INDEX IF NOT EXISTS by_serial ON rows (serial);
@@ -34,6 +32,7 @@ class Store:
         self._quiet = threading.Condition(self.lock)
         self._rows: dict[str, dict[str, bytes]] = defaultdict(dict)
         self._serial = 0
+        self._heard_at = 0.0
         self._undo: list[tuple[str, str, bytes | None]] | None = None
         self._database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         self._database.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = PERSIST;")
@@ -47,6 +46,11 @@ class Store:
         if hasattr(self, "_database"):
             self._database.close()
 
+    @property
+    def glance_seconds(self) -> float:
+        """How often to look for the changes of other processes: more often while one of them is busy."""
+        return 0.05 if time.monotonic() - self._heard_at < 2 else 0.5
+
     def rows(self, table: str) -> dict[str, bytes]:
         """Hold `lock` while using the result."""
         if self._undo is None:
@@ -59,6 +63,7 @@ class Store:
             if news := self._database.execute(query, (self._serial,)).fetchall():
                 for table, key, value, _ in news:
                     self._keep(table, key, value)
+                self._heard_at = time.monotonic() if self._serial else 0
                 self._serial = news[-1][3]
                 self.announce()
 
@@ -120,7 +125,7 @@ class Store:
     def watch(self, condition: Callable[[], object], seconds: float) -> bool:
         """Like `wait`, and also looks for the changes of other processes."""
         deadline = time.monotonic() + seconds
-        while not self.wait(condition, min(GLANCE_SECONDS, max(deadline - time.monotonic(), 0))):
+        while not self.wait(condition, min(self.glance_seconds, max(deadline - time.monotonic(), 0))):
             if time.monotonic() >= deadline:
                 return False
             self.refresh()

@@ -18,14 +18,15 @@ def main(context: Context) -> None:
     context.once("started", bool, lambda: _start(context, settings))
     node, clock = Node(context, settings), context.host.clock
     api: Api | None = None
-    retry = 0.1
+    retry, is_prompted = 0.1, False
     while True:
         try:
-            if api or node.has_work():
+            if api or is_prompted or node.has_work():
                 api = api or _connect(context, settings)
                 node.sync(api)
             retry = 0.1
             context.wait(min(node.idle_seconds(), HEARTBEAT_SECONDS))
+            is_prompted = not context.poll_seconds  # then a change on the machine may be one in the cluster
         except OSError as error:
             context.complain(f'"Unable to reach the API server as this node" err="{error}"')
             api, until = None, clock.monotonic() + retry

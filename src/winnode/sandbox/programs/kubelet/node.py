@@ -28,7 +28,7 @@ class Node:
         self._path = f"{_NODES}/{settings.name}"
         self._reported = context.recall("reported", _Reported) or _Reported()
         # A short command on a settled machine does not pay for a connection of kubelet's.
-        self._pods_at = self._host.clock.now() + 0.2
+        self._pods_at = self._host.clock.now() + 0.5
 
     def has_work(self) -> bool:
         return not self.idle_seconds() or self._problem() != self._reported.problem
