@@ -34,6 +34,7 @@ def test_kube_proxy_is_unhealthy_with_an_unknown_token(box):
     ("config", "message"),
     [
         (CONTAINERD_CONFIG.encode("utf-16"), "failed to load TOML"),
+        (b"plugins = 1", "panic"),
         (b"version = 3", "config version 3"),
         (b"version = 2\n[plugins.cri]", "invalid plugin key"),
     ],

@@ -19,6 +19,9 @@ def run(context: Context) -> int:
     except (Fatal, OSError) as error:
         context.log(f'"command failed" err="{error}"', "E")
         return 1
+    except (AttributeError, LookupError, TypeError, ValueError) as error:  # a value of the wrong shape in its input
+        context.log(f"panic: {error!r}", "F")
+        return 2
 
 
 def _main(program: str) -> Callable[[Context], int | None]:
