@@ -12,11 +12,12 @@ from tools.bundle.toolchain import CACHE, SERIES, cached, local_python, run, win
 TAG = f"python{SERIES.replace('.', '')}"
 _HERE = Path(__file__).parent
 _DLLS = f"python3 {TAG} vcruntime140 vcruntime140_1 zlib"
-_LIBRARY_DLLS = "ffi-8 libbz2 libcrypto-3-x64 libexpat liblzma libssl-3-x64"
+_LIBRARY_DLLS = "ffi-8 libbz2 libcrypto-3-x64 libexpat liblzma libssl-3-x64 sqlite3"
+# Those with a licence: SQLite is in the public domain.
 _CONDA_PACKAGES = {"python", "vc14_runtime", "libzlib", "libffi", "bzip2", "openssl", "libexpat", "liblzma"}
 # Without _wmi, `platform` asks the kernel in place of starting a WMI query.
-_UNUSED_EXTENSIONS = ("_test", "_ctypes_test", "xx", "_tkinter", "_sqlite3", "_msi", "_wmi", "winsound")
-_UNUSED_MODULES = "site-packages test idlelib tkinter turtle* lib2to3 ensurepip venv pydoc_data sqlite3 msilib"
+_UNUSED_EXTENSIONS = ("_test", "_ctypes_test", "xx", "_tkinter", "_msi", "_wmi", "winsound")
+_UNUSED_MODULES = "site-packages test idlelib tkinter turtle* lib2to3 ensurepip venv pydoc_data msilib"
 _NEVER = ("__pycache__", "*.pyi", "*.pyx", "*.pxd", "*.c", "*.h", "py.typed", "tests", "isa-l")
 _PYWIN32 = "_win32sysloader win32api win32evtlog win32file win32job win32net win32security win32service"
 

@@ -147,7 +147,9 @@ class WindowsFiles(Files):
 def _rename(source: PureWindowsPath, target: PureWindowsPath) -> None:
     """Outlasts a virus scanner, which holds a file for a moment after it is written."""
     flags = win32file.MOVEFILE_REPLACE_EXISTING | win32file.MOVEFILE_WRITE_THROUGH
-    for pause in _SCANNER_PAUSES:
+    # A program in the way may be running, which no wait would cure.
+    is_program = target.suffix.lower() == ".exe" and os.path.exists(target)
+    for pause in _SCANNER_PAUSES[: 2 if is_program else None]:
         with suppress(PermissionError), file_errors(target):
             win32file.MoveFileEx(str(source), str(target), flags)
             return

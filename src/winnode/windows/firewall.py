@@ -33,6 +33,7 @@ class WindowsFirewall(Firewall):
     def put(self, rule: FirewallRule) -> None:
         new = com.create("HNetCfg.FWRule")
         new.put("Name", rule.name)
+        new.put("Grouping", "winnode")
         new.put("Protocol", _PROTOCOLS[rule.protocol])  # before the ports, which only some protocols have
         if rule.ports:
             new.put("LocalPorts", rule.ports)

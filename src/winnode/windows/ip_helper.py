@@ -16,6 +16,7 @@ _SIGNATURES = {
     "CreateIpForwardEntry2": (POINTER,),
     "DeleteIpForwardEntry2": (POINTER,),
     "GetAdaptersAddresses": (DWORD, DWORD, POINTER, POINTER, POINTER),
+    "GetBestInterfaceEx": (POINTER, POINTER),
     "GetBestRoute2": (POINTER, DWORD, POINTER, POINTER, DWORD, POINTER, POINTER),
     "GetIfTable2": (POINTER,),
     "GetIpForwardTable2": (WORD, POINTER),

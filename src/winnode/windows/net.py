@@ -8,10 +8,10 @@ from winnode.host.network import Adapter, Net, Route
 from winnode.windows import ip_helper
 from winnode.windows.adapters import read_adapters
 from winnode.windows.dll import function
-from winnode.windows.structures import MIB_IPFORWARD_ROW2, MIB_IPFORWARD_TABLE2, POINTER, SOCKADDR_INET
+from winnode.windows.structures import DWORD, MIB_IPFORWARD_ROW2, MIB_IPFORWARD_TABLE2, POINTER, SOCKADDR_INET
 
 _STATIC = 3  # MIB_IPPROTO_NETMGMT
-_UNREACHABLE = (errors.NOT_FOUND, 1231, 1232)
+_UNREACHABLE = (errors.NOT_FOUND, 50, 1003, 1231, 1232)  # no such stack, no answer, no route to the network or the host
 # Windows tries a closed port for two seconds, while an open one on loopback accepts at once.
 _CONNECT_SECONDS = 0.3
 _REPLY_SECONDS = 5
@@ -51,10 +51,8 @@ class WindowsNet(Net):
         except (socket.gaierror, UnicodeError):
             return None
         for *_, (address, *_) in sorted(found, key=lambda entry: entry[0] != socket.AF_INET):
-            target, route, source = ip_helper.socket_address(str(address)), MIB_IPFORWARD_ROW2(), SOCKADDR_INET()
-            arguments = None, 0, None, byref(target), 0, byref(route), byref(source)
-            if not ip_helper.call("GetBestRoute2", *arguments, allow=_UNREACHABLE):
-                return str(ip_helper.read_address(source))
+            if source := _source_for(str(address)):
+                return source
         return None
 
     def probe(self, port: int, path: str) -> int | None:
@@ -78,6 +76,16 @@ class WindowsNet(Net):
         import psutil
 
         return [connection.laddr.port for connection in psutil.net_connections("tcp") if connection.laddr]
+
+
+def _source_for(address: str) -> str | None:
+    target, interface, route, source = ip_helper.socket_address(address), DWORD(), MIB_IPFORWARD_ROW2(), SOCKADDR_INET()
+    if ip_helper.call("GetBestInterfaceEx", byref(target), byref(interface), allow=_UNREACHABLE):
+        return None
+    arguments = None, interface, None, byref(target), 0, byref(route), byref(source)
+    if ip_helper.call("GetBestRoute2", *arguments, allow=_UNREACHABLE):
+        return None
+    return str(ip_helper.read_address(source))
 
 
 def _row(route: Route) -> MIB_IPFORWARD_ROW2:

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.lab.wine.machine import Machine
+from tests.lab.wine.node import Node
 from tools.bundle import archive
 
 
@@ -23,4 +24,11 @@ def shared_machine(bundle):
     """For tests that leave nothing behind."""
     with Machine() as new:
         new.unzip(bundle)
+        yield new
+
+
+@pytest.fixture
+def node(bundle, control_plane):
+    """A new machine that is ready to join the lab's cluster."""
+    with Node(bundle, control_plane) as new:
         yield new

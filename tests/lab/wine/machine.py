@@ -20,6 +20,7 @@ from tools.bundle.toolchain import CACHE
 from winnode.sandbox import Sandbox
 
 UNZIPPED = r"C:\Downloads\winnode bundle"
+FEATURE_SERVICES = {"Containers": "hns", "Microsoft-Hyper-V": "vmms"}
 NEVER_WRITTEN = {".dll", ".exe", ".sys", ".drv", ".nls", ".ocx", ".cpl", ".tlb", ".acm", ".ax"}
 
 
@@ -52,6 +53,8 @@ class Machine(Prefix):
             (self.drive / "windows" / "lab.ini").write_text(f"[lab]\nport={self._substitutes.port}\n")
             stack.callback(self.power_off)
             self.boot()
+            for service in self._add_feature_services():
+                self.run("sc", "start", service)
             self._cleanup = stack.pop_all()
         return self
 
@@ -59,14 +62,31 @@ class Machine(Prefix):
         self._cleanup.close()
         assert not self._substitutes.failures, self._substitutes.failures[0]
 
+    @property
+    def refused_destinations(self):
+        """The names and addresses beyond loopback that programs have asked for. None of them is ever contacted."""
+        return self._substitutes.outside
+
     def reboot(self):
         """Loses what Windows loses, and starts the automatic services."""
+        self._add_feature_services()
         self.power_off()
         self.box.reboot()
         hive = self.directory / "system.reg"
         count = re.compile(rb'(?<="BootId"=dword:)\w{8}')
         hive.write_bytes(count.sub(lambda found: b"%08x" % (int(found[0], 16) + 1), hive.read_bytes()))
         self.boot()
+
+    def _add_feature_services(self):
+        """Idle stand-ins for the services that the installed and pending features bring. Returns the new ones."""
+        added = []
+        for feature, service in FEATURE_SERVICES.items():
+            program = rf"C:\windows\system32\{service}.exe"
+            if self.box.host.features.state(feature) != "disabled" and not self.path(program).exists():
+                self.write(program, image.stand_in_program("10.0.0"))
+                self.run("sc", "create", service, "binPath=", program, "start=", "auto").check_returncode()
+                added.append(service)
+        return added
 
     def write(self, name, content):
         self.path(name).parent.mkdir(parents=True, exist_ok=True)

@@ -77,3 +77,14 @@ except OSError as error:
         assert text.endswith(str(error))
     else:
         raise AssertionError("HNS answers without the Containers feature")
+
+
+def test_the_machine_resolves_no_name_but_localhost(shared_machine):
+    """Only a number is asked for, so no query would leave even without the guard."""
+    code = """
+import contextlib, socket
+with contextlib.suppress(OSError):
+    socket.getaddrinfo("name.invalid", None, flags=socket.AI_NUMERICHOST)
+"""
+    shared_machine.python(code)
+    assert shared_machine.refused_destinations[-1] == "name.invalid"

@@ -11,10 +11,10 @@ from tests.lab.wine.machine import UNZIPPED
 from winnode.model import command_line
 
 DAEMON = """
-import json, os, subprocess, sys, time, win32process
-child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+import json, os, subprocess, sys, time
+subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
 print("to stderr", file=sys.stderr, flush=True)
-seen = {"argv": sys.argv[1:], "cwd": os.getcwd(), "pids": [os.getpid(), child.pid]}
+seen = {"argv": sys.argv[1:], "cwd": os.getcwd()}
 print(json.dumps(seen), flush=True)
 while not os.path.exists("rotated"):
     time.sleep(0.05)

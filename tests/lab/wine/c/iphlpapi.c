@@ -141,13 +141,16 @@ EXPORT NETIO_STATUS WINAPI DeleteIpForwardEntry2(const MIB_IPFORWARD_ROW2 *row) 
     return change_route(L"delete_route", row);
 }
 
+EXPORT DWORD WINAPI GetBestInterfaceEx(struct sockaddr *to, PDWORD index) {
+    return to->sa_family == AF_INET ? (*index = 1, NO_ERROR) : ERROR_NETWORK_UNREACHABLE;
+}
+
 EXPORT NETIO_STATUS WINAPI GetBestRoute2(NET_LUID *luid, NET_IFINDEX index, const SOCKADDR_INET *from,
                                          const SOCKADDR_INET *to, ULONG order, PMIB_IPFORWARD_ROW2 route,
                                          SOCKADDR_INET *source) {
     Reply reply;
     WCHAR address[16];
-    if (luid || index || from || order || !route) return ERROR_INVALID_PARAMETER;
-    if (to->si_family != AF_INET) return ERROR_NETWORK_UNREACHABLE;
+    if (luid || !index || from || order || !route) return ERROR_INVALID_PARAMETER;
     if (ask(&reply, L"source_address" SEP L"%ls", printed(to, address))) return reply.error;
     *source = parsed(text(&reply));
     return NO_ERROR;

@@ -1,5 +1,6 @@
 /* What Wine accepts and then forgets: DACLs, recovery actions and a service's dependencies. It has no volumes either.
-   CPython imports version.dll, so this copy gets into every Python process, and redirects those imports of pywin32. */
+   CPython imports version.dll, so this copy gets into every Python process, and redirects those imports of pywin32.
+   It also keeps Python's sockets on loopback. */
 #include "ask.h"
 #include <aclapi.h>
 #include <sddl.h>
@@ -70,6 +71,16 @@ static SC_HANDLE remembered(SC_HANDLE service, PCWSTR name) {
     return service;
 }
 
+/* Wine's RPC mixes up handles when two threads make a process's first connection at once. So one is made, and kept. */
+static SC_HANDLE WINAPI open_manager(PCWSTR machine, PCWSTR database, DWORD access) {
+    static SRWLOCK lock;
+    static SC_HANDLE kept;
+    AcquireSRWLockExclusive(&lock);
+    if (!kept) kept = OpenSCManagerW(NULL, NULL, SC_MANAGER_CONNECT);
+    ReleaseSRWLockExclusive(&lock);
+    return OpenSCManagerW(machine, database, access);
+}
+
 /* Wine never notices that a service's process has died. Here whoever next opens the service does. */
 static void notice_crash(SC_HANDLE manager, PCWSTR name) {
     const DWORD set_status = 0x8000;
@@ -136,16 +147,38 @@ static BOOL WINAPI query_config2(SC_HANDLE service, DWORD level, Recovery *out, 
     return TRUE;
 }
 
-static const struct { const char *name; void *substitute; } substitutes[] = {
-    {"CreateFileW", create_file},
-    {"CreateDirectoryW", create_directory},
-    {"GetNamedSecurityInfoW", get_security},
-    {"SetNamedSecurityInfoW", set_security},
-    {"OpenServiceW", open_service},
-    {"CreateServiceW", create_service},
-    {"QueryServiceConfigW", query_config},
-    {"ChangeServiceConfig2W", change_config2},
-    {"QueryServiceConfig2W", query_config2},
+static int WINAPI connect_to_loopback(SOCKET link, const struct sockaddr_in *to, int size) {
+    Reply reply;
+    WCHAR address[64] = L"an IPv6 address";
+    if (to->sin_family == AF_INET ? to->sin_addr.s_net == 127 : IN6_IS_ADDR_LOOPBACK(&((SOCKADDR_IN6 *)to)->sin6_addr))
+        return connect(link, (const struct sockaddr *)to, size);
+    if (to->sin_family == AF_INET) InetNtopW(AF_INET, &to->sin_addr, address, ARRAYSIZE(address));
+    ask(&reply, L"refused" SEP L"%ls", address);
+    return WSASetLastError(WSAENETUNREACH), SOCKET_ERROR;
+}
+
+static int WINAPI resolve_without_dns(PCSTR name, PCSTR port, const ADDRINFOA *hints, ADDRINFOA **found) {
+    Reply reply;
+    IN6_ADDR unused;
+    if (!name || !strcmp(name, "localhost") || inet_pton(strchr(name, ':') ? AF_INET6 : AF_INET, name, &unused) == 1)
+        return getaddrinfo(name, port, hints, found);
+    ask(&reply, L"refused" SEP L"%hs", name);
+    return WSASetLastError(WSAHOST_NOT_FOUND), WSAHOST_NOT_FOUND;
+}
+
+static const struct { const char *library, *name; void *substitute; } substitutes[] = {
+    {"kernel32", "CreateFileW", create_file},
+    {"kernel32", "CreateDirectoryW", create_directory},
+    {"advapi32", "GetNamedSecurityInfoW", get_security},
+    {"advapi32", "SetNamedSecurityInfoW", set_security},
+    {"advapi32", "OpenSCManagerW", open_manager},
+    {"advapi32", "OpenServiceW", open_service},
+    {"advapi32", "CreateServiceW", create_service},
+    {"advapi32", "QueryServiceConfigW", query_config},
+    {"advapi32", "ChangeServiceConfig2W", change_config2},
+    {"advapi32", "QueryServiceConfig2W", query_config2},
+    {"ws2_32", "connect", connect_to_loopback},
+    {"ws2_32", "getaddrinfo", resolve_without_dns},
 };
 
 typedef struct {
@@ -155,19 +188,19 @@ typedef struct {
 } Loaded;
 
 static void CALLBACK redirect_imports(ULONG reason, const Loaded *dll, void *unused) {
-    if (reason != 1 || _wcsnicmp(dll->name->Buffer, L"win32", 5) || !wcsstr(dll->name->Buffer, L".pyd")) return;
+    PCWSTR name = dll->name->Buffer;
+    if (reason != 1 || !wcsstr(name, L".pyd") || (wcsncmp(name, L"win32", 5) && wcscmp(name, L"_socket.pyd"))) return;
     IMAGE_NT_HEADERS *headers = (void *)(dll->base + ((IMAGE_DOS_HEADER *)dll->base)->e_lfanew);
-    DWORD imports = headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress, old;
-    for (IMAGE_IMPORT_DESCRIPTOR *from = (void *)(dll->base + imports); from->Name; from++) {
-        void **slot = (void **)(dll->base + from->FirstThunk);
-        for (ULONG64 *name = (void *)(dll->base + from->OriginalFirstThunk); *name; name++, slot++)
-            for (int n = 0; n < ARRAYSIZE(substitutes) && !IMAGE_SNAP_BY_ORDINAL64(*name); n++)
-                if (!strcmp((char *)((IMAGE_IMPORT_BY_NAME *)(dll->base + *name))->Name, substitutes[n].name)) {
-                    VirtualProtect(slot, sizeof *slot, PAGE_READWRITE, &old);
-                    *slot = substitutes[n].substitute;
-                    VirtualProtect(slot, sizeof *slot, old, &old);
-                }
+    IMAGE_DATA_DIRECTORY table = headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IAT];
+    void **imports = (void **)(dll->base + table.VirtualAddress);
+    DWORD old;
+    VirtualProtect(imports, table.Size, PAGE_READWRITE, &old);
+    for (int n = 0; n < ARRAYSIZE(substitutes); n++) {
+        void *real = GetProcAddress(GetModuleHandleA(substitutes[n].library), substitutes[n].name);
+        for (int slot = 0; slot < table.Size / sizeof *imports; slot++)
+            if (real && imports[slot] == real) imports[slot] = substitutes[n].substitute;
     }
+    VirtualProtect(imports, table.Size, old, &old);
 }
 
 BOOL WINAPI DllMain(HINSTANCE self, DWORD reason, void *reserved) {

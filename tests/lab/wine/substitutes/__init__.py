@@ -22,9 +22,13 @@ class Substitutes(socketserver.ThreadingTCPServer):
     def __init__(self, box, locate):
         super().__init__(("127.0.0.1", 0), _Request)
         self.port = self.server_address[1]
-        self.parts = Network(box), Automation(box), Dacls(locate)
+        self.parts = Network(box), Automation(box), Dacls(locate), self
+        self.outside = []
         self.failures = []
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def refused(self, destination):
+        self.outside.append(destination)
 
     def close(self):
         self.shutdown()

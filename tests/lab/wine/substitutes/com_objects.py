@@ -18,7 +18,7 @@ class Bound:
 
 class INetFwRule(Bound):
     Name, Protocol, RemoteAddresses, Direction, Action, Profiles, Enabled = "", 256, "*", 1, 1, 0x7FFFFFFF, False
-    ports = None
+    Grouping = ports = None
 
     @property
     def LocalPorts(self):

@@ -1,0 +1,81 @@
+import ast
+import hashlib
+import re
+import zipfile
+from pathlib import Path
+
+from tests.lab.wine.machine import UNZIPPED, Machine
+from tools.bundle import wheels
+from tools.bundle.toolchain import ROOT, mingw
+from winnode import __version__
+
+# On every Windows Server from 2019, Core included.
+WINDOWS_DLLS = re.compile(
+    r"(api-ms-win-.*|advapi32|bcrypt|bcryptprimitives|crypt32|iphlpapi|kernel32|msvcrt|mswsock|netapi32|ntdll|ntdsapi"
+    r"|ole32|oleacc|oleaut32|pdh|powrprof|psapi|rpcrt4|secur32|sfc|shell32|urlmon|user32|version|wevtapi|ws2_32)\.dll"
+)
+
+
+def test_it_is_small_and_has_its_checksum(bundle):
+    assert bundle.stat().st_size < 30_000_000
+    wanted = f"{hashlib.sha256(bundle.read_bytes()).hexdigest()}  winnode-{__version__}-windows-amd64.zip\n"
+    assert Path(f"{bundle}.sha256").read_text() == wanted
+
+
+def test_everything_in_it_has_its_licence(bundle):
+    names = zipfile.ZipFile(bundle).namelist()
+    licensed = {name.split("/")[1].lower().replace("_", "-") for name in names if name.startswith("licenses/")}
+    installed = {path.stem.lower().replace("_", "-") for path in wheels.dependencies().glob("*.dist-info")}
+    assert "LICENSE.txt" in names
+    assert installed < licensed
+    assert {"python", "openssl", "libffi", "vc14-runtime"} < {name.rpartition("-")[0] for name in licensed}
+
+
+def test_it_holds_no_path_of_the_machine_that_built_it(bundle):
+    with zipfile.ZipFile(bundle) as files:
+        ours = [name for name in files.namelist() if name.endswith((".zip", ".pyc", ".exe", "._pth"))]
+        assert [name for name in ours if bytes(ROOT) in files.read(name)] == []
+
+
+def test_it_needs_no_dll_but_its_own_and_those_of_windows(shared_machine):
+    """Wine has DLLs that a bare server lacks, such as the Visual C++ runtime, so running it would not show this."""
+    folder = shared_machine.path(UNZIPPED)
+    binaries = [path for path in folder.rglob("*") if path.suffix in (".exe", ".dll", ".pyd")]
+    needed = set(re.findall(r"DLL Name: (\S+)", mingw("objdump", "-p", *binaries)))
+    outside = {name.lower() for name in needed} - {path.name.lower() for path in folder.iterdir()}
+    assert "kernel32.dll" in outside
+    assert [name for name in outside if not WINDOWS_DLLS.fullmatch(name)] == []
+
+
+def test_its_python_has_every_module_that_winnode_imports(shared_machine):
+    """Those imported inside functions too. A module for Linux alone is imported only under a platform check."""
+    nodes = [node for path in (ROOT / "src").rglob("*.py") for node in ast.walk(ast.parse(path.read_text()))]
+    names = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    names |= {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    code = "result = [__import__(name).__name__ for name in data]"
+    assert "win32service" in shared_machine.python(code, sorted(names - {"fcntl"}))
+
+
+def test_it_ignores_other_pythons_and_the_working_directory(shared_machine):
+    trap = "print('TRAP'); raise SystemExit(99)"
+    for name in ("winnode/__init__", "click", "json", "encodings/__init__", "sitecustomize", "Lib/os"):
+        shared_machine.write(rf"C:\trap\{name}.py", trap)
+    variables = dict.fromkeys(("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "WINEPATH"), r"C:\trap")
+    variables |= {"PYTHONINSPECT": "1", "PYTHONEXECUTABLE": r"C:\trap\python.exe", "PYTHONVERBOSE": "1"}
+    before = sorted(shared_machine.path(UNZIPPED).rglob("*"))
+    done = shared_machine.winnode("--version", environment=variables, directory=r"C:\trap")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert __version__ in done.stdout
+    assert sorted(shared_machine.path(UNZIPPED).rglob("*")) == before
+
+
+def test_the_self_test_passes_and_leaves_nothing_behind(bundle):
+    with Machine("features: [Containers]") as machine:
+        machine.unzip(bundle)
+        before = machine.box.show()
+        done = machine.winnode("doctor", "--self-test")
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert "Windows Server 2022" in done.stdout
+        assert machine.box.show() == before
+        assert not list(machine.path(r"C:\ProgramData").glob("winnode*"))
+        assert "winnode" not in machine.run("reg", "query", r"HKLM\SYSTEM\CurrentControlSet\Services").stdout
