@@ -3,6 +3,7 @@ import re
 import pytest
 
 from winnode.host.errors import HostError
+from winnode.windows import self_test
 
 
 def test_the_machine(host):
@@ -76,3 +77,9 @@ def test_an_account_comes_and_goes(host, name):
     finally:
         host.accounts.delete(name)
     assert not host.accounts.exists(name)
+
+
+def test_the_self_test_passes(host):
+    results = self_test.run(host)
+    assert len(results) > 10
+    assert [result for result in results if not result[1]] == []

@@ -77,8 +77,8 @@ class Node:
 
     def gce_files(self):
         """The reference kube-env, for the lab's cluster and with no add-ons, and its kubelet-config."""
-        certificate, key = self.cluster.bootstrap_certificate()
-        secrets = {"CA_CERT": self.cluster.ca, "KUBELET_CERT": certificate, "KUBELET_KEY": key}
+        certificate, self.bootstrap_key = self.cluster.bootstrap_certificate()
+        secrets = {"CA_CERT": self.cluster.ca, "KUBELET_CERT": certificate, "KUBELET_KEY": self.bootstrap_key}
         reference = yaml.safe_load((GCE_INPUTS / "kube-env").read_text())
         values = {
             **{name: value for name, value in reference.items() if not re.search("ENABLE_|CSI_|BINARY_TAR", name)},

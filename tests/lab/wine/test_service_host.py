@@ -67,7 +67,7 @@ def hosted(shared_machine):
 
 
 def test_a_plain_program_becomes_a_service(hosted):
-    words = ["a b", "", 'q"', "end\\", "--", "%PATH%", "*", "é"]
+    words = ["a b", "", 'q"', "end\\", "--", "100%", "*", "é"]
     options = "--service", hosted.name, "--stderr", rf"{hosted.folder}\err.log", "--directory", hosted.folder
     hosted.machine.write(rf"{hosted.folder}\out.log", "earlier\n")
     hosted.start([*options, "--priority", "above-normal"], image.python_for_tests(), "-c", DAEMON, *words)
