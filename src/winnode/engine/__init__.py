@@ -1,0 +1,1 @@
+"""Runs a graph of resources concurrently. It knows no particular kind."""

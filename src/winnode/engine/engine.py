@@ -1,0 +1,158 @@
+"""Looks at a graph's resources, or makes them right."""
+
+import errno
+import threading
+import traceback
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from typing import Any, Generic
+
+from winnode.engine.graph import Graph
+from winnode.engine.guard import guarding
+from winnode.engine.scheduler import Scheduler
+from winnode.engine.steps import Listener, Step, Steps
+from winnode.host.clock import Clock
+from winnode.model.errors import WinnodeError
+from winnode.model.progress import Progress
+from winnode.model.resource import C, NotKnownYet, Observation, Resource
+from winnode.state.journal import Journal
+
+_RETRY_SECONDS = 0.1
+
+
+@dataclass
+class Engine(Generic[C]):
+    graph: Graph[C]
+    journal: Journal
+    clock: Clock
+    listener: Listener
+    progress: Progress
+    context: Callable[[Resource[C], Progress], C]
+    limit: Callable[[Resource[C]], float]
+
+    def check(self) -> None:
+        for resource in self.graph.resources.values():
+            try:
+                resource.check(self.context(resource, self.progress))
+            except OSError as error:
+                raise explain(resource, error) from error
+
+    def observe(self, resource: Resource[C], progress: Progress | None = None) -> Observation:
+        try:
+            return resource.observe(self.context(resource, progress or self.progress))
+        except NotKnownYet as fact:
+            return Observation("unknown", f"{fact} is known later")
+        except OSError as error:
+            return Observation("unknown", str(error))
+
+    def survey(self) -> Steps:
+        """Changes nothing. The journal in memory is left as if the changes were under way."""
+
+        def work(resource: Resource[C], done: Steps, progress: Progress) -> Step:
+            seen = self.observe(resource, progress)
+            if seen.state == "unknown":
+                awaited = any(done[name].outcome != "ok" for name in self.graph.required[resource.id])
+                return Step(resource, "later" if awaited else "unknown", seen)
+            if seen.is_ok:
+                return Step(resource, "ok", seen)
+            if not seen.cosmetic:
+                self.journal.mark_stale(self.graph.users[resource.id], resource.id, store=False)
+            resource.foresee(self.context(resource, progress))
+            return Step(resource, "planned", seen)
+
+        return self._run(work, Listener(), stop_on_failure=False)
+
+    def prepare(self, survey: Steps) -> Steps:
+        """Fetches and verifies all that the changes need, before any of them is made."""
+
+        def work(resource: Resource[C], done: Steps, progress: Progress) -> Step:
+            if survey[resource.id].outcome == "planned":
+                resource.prepare(self.context(resource, progress), survey[resource.id].seen)
+            return Step(resource, "ok")
+
+        return self._run(work, Listener(), stop_on_failure=True)
+
+    def converge(self, *, repairing: bool = False, held: Collection[str] = ()) -> Steps:
+        """A repair pass goes on past a failure, waits for no unknown, and leaves what is `held` as it is."""
+
+        def work(resource: Resource[C], done: Steps, progress: Progress) -> Step:
+            if any(
+                not (done[name].succeeded or (repairing and done[name].seen.usable))
+                for name in self.graph.required[resource.id]
+            ):
+                return Step(resource, "skipped")
+            seen = self.observe(resource, progress) if repairing else self._settled(resource, progress)
+            if seen.state == "unknown":
+                return Step(resource, "unknown", seen)
+            if seen.is_ok or resource.id in held:
+                return Step(resource, "ok" if seen.is_ok else "skipped", seen)
+            try:
+                self.apply(resource, seen, progress)
+            except Exception as error:
+                return Step(resource, "failed", seen, error=explain(resource, error))
+            return Step(resource, "applied", seen)
+
+        return self._run(work, self.listener, stop_on_failure=not repairing)
+
+    def guarding(self) -> AbstractContextManager[None]:
+        return guarding(self._mend_guarded)
+
+    def apply(self, resource: Resource[C], seen: Observation, progress: Progress) -> None:
+        self.listener.applying(resource, seen)
+        if not seen.cosmetic:
+            # Written first, so that a run that is cut off still owes the restart.
+            self.journal.mark_stale(self.graph.users[resource.id], resource.id)
+        resource.apply(self.context(resource, progress), seen)
+
+    def _mend_guarded(self) -> None:
+        for resource in self.graph.resources.values():
+            if resource.watch == "guard" and (seen := self.observe(resource)).state in ("absent", "different"):
+                # A failure is tried again at the next look.
+                with suppress(OSError, WinnodeError):
+                    resource.apply(self.context(resource, self.progress), seen)
+                    self.listener.say(f"restored {resource.id}: {seen.detail}")
+
+    def _settled(self, resource: Resource[C], progress: Progress) -> Observation:
+        deadline = self.clock.monotonic() + self.limit(resource)
+        while (seen := self.observe(resource, progress)).state == "unknown":
+            if not resource.settles or self.clock.monotonic() > deadline:
+                raise WinnodeError(
+                    "unknown-state",
+                    f"the state of {resource.id} could not be read, so it is left as it is",
+                    cause=seen.detail,
+                    fix="run `winnode doctor`, then the command again",
+                )
+            progress.report(seen.detail)
+            progress.pause(_RETRY_SECONDS)
+        return seen
+
+    def _run(
+        self, work: Callable[[Resource[C], Steps, Progress], Step], listener: Listener, *, stop_on_failure: bool
+    ) -> Steps:
+        def attempt(resource: Resource[C], done: Steps, cancelled: threading.Event) -> Step:
+            def report(text: str) -> None:
+                self.listener.progress_of(resource, text)
+
+            try:
+                return work(resource, done, Progress(report, cancelled, self.progress.network_changing))
+            except BaseException as error:
+                return Step(resource, "failed", error=explain(resource, error))
+
+        scheduler = Scheduler(
+            self.graph, self.clock, listener, attempt, self.limit, self.progress.cancelled, stop_on_failure
+        )
+        return scheduler.run()
+
+
+def explain(resource: Resource[Any], error: BaseException) -> WinnodeError:
+    if isinstance(error, WinnodeError):
+        return error
+    summary = f"{resource.id} failed"
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return WinnodeError("disk-full", summary, cause="the disk is full", fix="free some space, and run it again")
+    if isinstance(error, OSError):
+        return WinnodeError("host-error", summary, cause=str(error), fix="run `winnode doctor`, then the command again")
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    cause = f"{type(error).__name__} in {place.name}, line {place.lineno}: {error}"
+    return WinnodeError("internal-error", summary, cause=cause, fix="report this, with the zip from `winnode collect`")

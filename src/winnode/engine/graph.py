@@ -1,0 +1,46 @@
+"""Resources, with their edges resolved."""
+
+import graphlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Generic
+
+from winnode.model.errors import InvalidInput
+from winnode.model.resource import C, Edge, Resource
+
+
+class Graph(Generic[C]):
+    """An edge to a resource that is not in the graph counts as met."""
+
+    def __init__(self, resources: Iterable[Resource[C]]) -> None:
+        self.resources: dict[str, Resource[C]] = {}
+        self._tagged: defaultdict[str, list[str]] = defaultdict(list)
+        taken = set()
+        for resource in resources:
+            if resource.id.lower() in taken:
+                raise InvalidInput([f"two settings both name the {resource.id}"])
+            taken.add(resource.id.lower())
+            self.resources[resource.id] = resource
+            for tag in resource.tags:
+                self._tagged[tag].append(resource.id)
+        self.required: dict[str, set[str]] = {}
+        self.earlier: dict[str, set[str]] = {}
+        self.users: defaultdict[str, list[str]] = defaultdict(list)
+        for name, resource in self.resources.items():
+            used = set(self._resolve(resource.uses)) - {name}
+            self.required[name] = used | set(self._resolve(resource.needs)) - {name}
+            self.earlier[name] = self.required[name] | set(self._resolve(resource.after)) - {name}
+            for other in used:
+                self.users[other].append(name)
+
+    def sorter(self) -> "graphlib.TopologicalSorter[str]":
+        sorter = graphlib.TopologicalSorter({name: sorted(earlier) for name, earlier in self.earlier.items()})
+        sorter.prepare()
+        return sorter
+
+    def _resolve(self, edges: Sequence[Edge]) -> Iterator[str]:
+        for edge in edges:
+            if isinstance(edge, str):
+                yield from self._tagged.get(edge, ())
+            elif edge.id in self.resources:
+                yield edge.id

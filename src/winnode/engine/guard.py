@@ -1,0 +1,25 @@
+"""Keeps the guarded resources right while a run holds the lock, and so keeps the service from doing that."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_INTERVAL_SECONDS = 0.25
+_END_SECONDS = 5.0
+
+
+@contextmanager
+def guarding(mend: Callable[[], None]) -> Iterator[None]:
+    ended = threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(_INTERVAL_SECONDS):
+            mend()
+
+    thread = threading.Thread(target=watch, name="guard", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join(_END_SECONDS)

@@ -1,0 +1,95 @@
+"""Starts each resource as soon as its edges allow, and holds it to its deadline."""
+
+import contextlib
+import queue
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple
+
+from winnode.engine.graph import Graph
+from winnode.engine.steps import Listener, Step, Steps
+from winnode.host.clock import Clock
+from winnode.model.errors import Cancelled, RebootNeeded, WinnodeError
+from winnode.model.resource import C, Resource
+
+# A resource's own waits end at its deadline with a better message, so this catches only a call that hangs.
+_OVERRUN = 1.25
+_GRACE_SECONDS = 2.0
+_TICK_SECONDS = 0.05
+
+
+class _Running(NamedTuple):
+    cancelled: threading.Event
+    start: float
+    limit: float
+
+
+@dataclass
+class Scheduler(Generic[C]):
+    graph: Graph[C]
+    clock: Clock
+    listener: Listener
+    work: Callable[[Resource[C], Steps, threading.Event], Step]  # runs in a thread of its own, and never raises
+    limit: Callable[[Resource[C]], float]
+    cancelled: threading.Event
+    stop_on_failure: bool
+
+    def run(self) -> Steps:
+        self._steps = Steps()
+        self._running: dict[str, _Running] = {}
+        self._ended: queue.SimpleQueue[Step] = queue.SimpleQueue()
+        self._sorter = self.graph.sorter()
+        self._stopping = False
+        while self._sorter.is_active():
+            self._stopping |= self.cancelled.is_set()
+            for name in self._sorter.get_ready():
+                self._start(name)
+            with contextlib.suppress(queue.Empty):
+                self._finish(self._ended.get(timeout=_TICK_SECONDS))
+            self._enforce()
+        return self._steps
+
+    def _start(self, name: str) -> None:
+        resource, now = self.graph.resources[name], self.clock.monotonic()
+        running = self._running[name] = _Running(threading.Event(), now, self.limit(resource))
+        if self._stopping:
+            self._ended.put(Step(resource, "failed", error=Cancelled()))
+            return
+        threading.Thread(
+            target=lambda: self._ended.put(self.work(resource, self._steps, running.cancelled)), name=name, daemon=True
+        ).start()
+
+    def _finish(self, step: Step) -> None:
+        name = step.resource.id
+        if (running := self._running.pop(name, None)) is None:
+            return  # it had been given up on
+        step.start, step.end = running.start, self.clock.monotonic()
+        step.waited_for = max(self.graph.earlier[name], key=lambda other: self._steps[other].end, default=None)
+        self._steps[name] = step
+        self._sorter.done(name)
+        self.listener.ended(step)
+        if step.error and not step.resource.optional and not isinstance(step.error, RebootNeeded):
+            self._stopping |= self.stop_on_failure
+
+    def _enforce(self) -> None:
+        now = self.clock.monotonic()
+        for name, running in list(self._running.items()):
+            resource = self.graph.resources[name]
+            if self._stopping:
+                running.cancelled.set()
+            if now > running.start + running.limit * _OVERRUN + _GRACE_SECONDS:
+                running.cancelled.set()
+                self._finish(Step(resource, "failed", error=_overdue(resource, running.limit)))
+            elif self._stopping and resource.role == "condition":
+                # It changes nothing, so there is no need to sit out its request.
+                self._finish(Step(resource, "failed", error=Cancelled()))
+
+
+def _overdue(resource: Resource[Any], limit: float) -> WinnodeError:
+    return WinnodeError(
+        "timeout",
+        f"{resource.id} did not finish within {limit:g}s",
+        cause="a call to Windows has not returned",
+        fix=f"run the command again, or raise timeouts.{resource.timeout}",
+    )

@@ -1,0 +1,69 @@
+"""What became of each resource in a run."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from winnode.model.errors import Cancelled, RebootNeeded, WinnodeError
+from winnode.model.resource import OK, Observation, Resource
+
+# `planned` would be applied, and `later` cannot be judged until something planned has happened.
+Outcome = Literal["ok", "applied", "planned", "later", "unknown", "failed", "skipped"]
+
+
+class Step(Struct):
+    resource: Resource[Any]
+    outcome: Outcome
+    seen: Observation = OK
+    start: float = 0.0
+    end: float = 0.0
+    error: WinnodeError | None = None
+    waited_for: str | None = None  # the last of its edges to end
+
+    @property
+    def succeeded(self) -> bool:
+        return self.outcome in ("ok", "applied")
+
+    @property
+    def is_change(self) -> bool:
+        return self.resource.role in ("state", "action") and self.outcome in ("applied", "planned", "later")
+
+
+class Listener:
+    """Hears of a run, from any thread."""
+
+    def applying(self, resource: Resource[Any], seen: Observation) -> None: ...
+
+    def progress_of(self, resource: Resource[Any], text: str) -> None: ...
+
+    def ended(self, step: Step) -> None: ...
+
+    def say(self, text: str, *, warning: bool = False) -> None: ...
+
+
+class Steps(dict[str, Step]):
+    """By id, in the order in which they ended."""
+
+    def changes(self) -> list[Step]:
+        return [step for step in self.values() if step.is_change]
+
+    def failure(self) -> WinnodeError | None:
+        """The first broken link. A wanted reboot counts only if nothing else went wrong."""
+        errors = [step.error for step in self.values() if step.error and not step.resource.optional]
+        return min(
+            errors, key=lambda error: 2 * isinstance(error, RebootNeeded) + isinstance(error, Cancelled), default=None
+        )
+
+    def degraded(self) -> list[Step]:
+        return [step for step in self.values() if step.error and step.resource.optional]
+
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(step.seen.note for step in self.values() if step.seen.note))
+
+    def critical_path(self) -> list[str]:
+        path: list[str] = []
+        name = max(self, key=lambda name: self[name].end, default=None)
+        while name:
+            path.insert(0, name)
+            name = self[name].waited_for
+        return path

@@ -1,0 +1,46 @@
+"""winnode's own log file."""
+
+import threading
+import time
+from contextlib import suppress
+
+from winnode.host import Host
+from winnode.model.redaction import Redactor
+from winnode.spec.paths import OWN_LOGS
+from winnode.state.trust import make_private_directory
+
+LOG = OWN_LOGS / "winnode.log"
+
+
+class Log:
+    """Holds its lines until `open`, so that a command that may change nothing writes nothing."""
+
+    def __init__(self, host: Host, redact: Redactor) -> None:
+        self._host = host
+        self._redact = redact
+        self._lock = threading.Lock()
+        self._lines: list[str] = []
+        self._is_open = False
+
+    def open(self) -> None:
+        """Call it once the state directory is known to be ours."""
+        make_private_directory(self._host.files, OWN_LOGS)
+        self._is_open = True
+        self._flush()
+
+    def write(self, text: str, level: str = "info") -> None:
+        now = self._host.clock.now()
+        stamp = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(now)) + f".{int(now % 1 * 1000):03}Z"
+        with self._lock:
+            self._lines.append(f"{stamp} {level:7} {text}")
+        self._flush()
+
+    def _flush(self) -> None:
+        with self._lock:
+            if not self._is_open or not self._lines:
+                return
+            text = "".join(self._redact(line).replace("\n", "\n    ") + "\n" for line in self._lines)
+            self._lines.clear()
+            # A full disk must not stop the run that might mend it.
+            with suppress(OSError), self._host.files.open(LOG, "ab") as file:
+                file.write(text.encode(errors="backslashreplace"))

@@ -1,0 +1,92 @@
+"""The node's stored spec, the run that is under way, and what happened lately."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from winnode.host.files import Files
+from winnode.spec import NodeSpec
+from winnode.spec.document import from_stored, to_document
+from winnode.state.record import Damaged, Record
+
+_REPAIRS_KEPT = 50
+
+
+class Pending(Struct):
+    """A run that has begun to change the machine. Whoever finds it with the lock free knows that it was cut off."""
+
+    verb: Literal["join", "upgrade", "reset"]
+    spec: dict[str, Any] | None
+    boot_id: str
+    phase: Literal["draining", "running", "awaiting-reboot", "rolling-back", "failed"] = "running"
+    may_reboot: bool = False
+    cordoned: bool = False  # by us, so that we uncordon
+
+
+class Timing(Struct):
+    id: str
+    outcome: str
+    start: float  # seconds into the run
+    end: float
+    critical: bool
+
+
+class LastRun(Struct):
+    verb: str
+    ended: float
+    seconds: float
+    error: str | None
+    steps: list[Timing]
+
+
+class Repair(Struct):
+    time: float
+    resource: str
+    detail: str
+    error: str | None = None
+
+
+class Pause(Struct):
+    until: float
+
+
+def stored_form(spec: NodeSpec) -> dict[str, Any]:
+    """Holds every default, so that a later release with other defaults keeps the node as it is."""
+    return to_document(spec, everything=True, secrets=True)
+
+
+class Store:
+    def __init__(self, files: Files, warn: Callable[[str], None]) -> None:
+        self.committed = Record(files, "spec", dict[str, Any], warn)
+        self.pending = Record(files, "pending", Pending, warn)
+        self.last_run = Record(files, "last-run", LastRun, warn)
+        self.pause = Record(files, "pause", Pause, warn)
+        self._repairs = Record(files, "repairs", list[Repair], warn)
+
+    def spec(self) -> NodeSpec | None:
+        """The spec of the last join that succeeded."""
+        document = self.committed.load()
+        return None if document is None else from_stored(document)
+
+    def latest_spec(self) -> NodeSpec | None:
+        """That spec, or else the one of a first join that has not finished."""
+        if spec := self.spec():
+            return spec
+        pending = self.pending.load()
+        return from_stored(pending.spec) if pending and pending.spec else None
+
+    def is_paused(self, now: float) -> bool:
+        with suppress(Damaged):
+            pause = self.pause.load()
+            return pause is not None and now < pause.until
+        return False
+
+    def repairs(self) -> list[Repair]:
+        with suppress(Damaged):
+            return self._repairs.load() or []
+        return []
+
+    def add_repairs(self, repairs: list[Repair]) -> None:
+        self._repairs.save([*self.repairs(), *repairs][-_REPAIRS_KEPT:], spare=False)
