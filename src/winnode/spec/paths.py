@@ -21,8 +21,10 @@ class Paths(Section):
     logs: Annotated[Path, doc(r"The services' logs: `root\logs`.")] = DERIVED
     pki: Annotated[Path, doc(r"Certificates and keys: `root\pki`.")] = DERIVED
     manifests: Annotated[Path, doc(r"Static pods: `root\manifests`.")] = DERIVED
-    cni: Annotated[Path, doc(r"CNI plugins: `root\cni`.")] = DERIVED
-    cni_config: Annotated[Path, doc(r"CNI configuration: `cni\config`.")] = DERIVED
+    cni: Annotated[Path, doc(r"CNI plugins: `C:\opt\cni\bin`, where HostProcess CNIs put theirs.")] = DERIVED
+    cni_config: Annotated[Path, doc(r"CNI configuration: `C:\etc\cni\net.d`, or `cni\config` if `cni` is set.")] = (
+        DERIVED
+    )
     ca: Annotated[Path, doc(r"The cluster's CA: `pki\ca-certificates.crt`.")] = DERIVED
     kubelet_config: Annotated[Path, doc(r"`root\kubelet-config.yaml`.")] = DERIVED
     kubeconfig: Annotated[Path, doc(r"kubelet's own: `root\kubelet.kubeconfig`.")] = DERIVED
@@ -37,12 +39,14 @@ class Paths(Section):
     licenses: Annotated[Path | None, doc("Where to keep the licence files of what is installed.")] = None
 
     def __post_init__(self) -> None:
+        if self.cni == DERIVED:
+            self.cni = Path(r"C:\opt\cni\bin")
+            self.cni_config = Path(r"C:\etc\cni\net.d") if self.cni_config == DERIVED else self.cni_config
         for name, parent, leaf in (
             ("bin", "root", r"node\bin"),
             ("logs", "root", "logs"),
             ("pki", "root", "pki"),
             ("manifests", "root", "manifests"),
-            ("cni", "root", "cni"),
             ("cni_config", "cni", "config"),
             ("ca", "pki", "ca-certificates.crt"),
             ("kubelet_config", "root", "kubelet-config.yaml"),

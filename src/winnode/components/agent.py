@@ -1,0 +1,33 @@
+"""The `winnode` service."""
+
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+
+from winnode.components import tags
+from winnode.resources.base import NodeResource, Stage
+from winnode.resources.health import Healthy
+from winnode.resources.own_program import OwnBundle
+from winnode.resources.service import OWN_SERVICE, Service
+from winnode.spec import NodeSpec
+
+
+def agent(spec: NodeSpec) -> Iterator[NodeResource]:
+    program: list[NodeResource] = []
+    if spec.agent.source:
+        # It is also the service host of kubelet and kube-proxy.
+        program = [
+            OwnBundle(spec.agent.source, PureWindowsPath(spec.agent.command[0]).parent, tags=[tags.SERVICE_HOST])
+        ]
+    service = Service(
+        OWN_SERVICE,
+        [*spec.agent.command, "agent"],
+        start="auto",
+        restart_seconds=5,
+        stage=Stage.WATCHER,
+        awaited=False,
+        needs=program,
+        tags=[tags.AGENT],
+    )
+    yield from program
+    yield service
+    yield Healthy(OWN_SERVICE, needs=[service])

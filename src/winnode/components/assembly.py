@@ -1,0 +1,68 @@
+"""All the resources of a node, with the edges that no single component can know."""
+
+from collections.abc import Callable
+from pathlib import PureWindowsPath
+
+from winnode.components import COMPONENTS, tags
+from winnode.host.files import Access
+from winnode.resources.base import NodeResource
+from winnode.resources.directory import Directory
+from winnode.resources.file import File
+from winnode.spec import NodeSpec
+
+_STRICTNESS = (Access.INHERITED, Access.PROTECTED, Access.PRIVATE)
+
+
+def resources_of(spec: NodeSpec) -> list[NodeResource]:
+    resources = _with_directories([resource for component in COMPONENTS for resource in component(spec)])
+    for resource in resources:
+        if tags.BEFORE_HOOKS not in resource.tags:
+            resource.needs = [*resource.needs, tags.BEFORE_HOOKS]
+    return resources
+
+
+def order_kubelet(
+    resources: list[NodeResource], exists: Callable[[PureWindowsPath], bool], knows_pod_cidr: bool
+) -> None:
+    """kubelet cannot turn Ready without a CNI config, so until there is one it may start beside the network."""
+    configs = [resource for resource in resources if tags.CNI_CONFIG in resource.tags and isinstance(resource, File)]
+    needs_node = not knows_pod_cidr and any(tags.FROM_THE_NODE in resource.tags for resource in resources)
+    network_first = not needs_node and any(exists(config.path) for config in configs)
+    for resource in resources:
+        if network_first and tags.KUBELET in resource.tags:
+            resource.needs = [*resource.needs, tags.POD_NETWORK, tags.CNI_CONFIG]
+        if not network_first and tags.FROM_THE_NODE in resource.tags:
+            resource.needs = [*resource.needs, tags.KUBELET]
+
+
+def _with_directories(resources: list[NodeResource]) -> list[NodeResource]:
+    """One Directory for each path, with the strictest access asked for, and one for each place that has none."""
+    directories: dict[PureWindowsPath, Directory] = {}
+    for directory in resources:
+        if isinstance(directory, Directory):
+            first = directories.setdefault(directory.path, directory)
+            first.access = max(first.access, directory.access, key=_STRICTNESS.index)
+            first.shared &= directory.shared
+    stated = set(directories)
+    others = [resource for resource in resources if not isinstance(resource, Directory)]
+
+    def place(resource: NodeResource) -> None:
+        for path, access in resource.places():
+            if path == path.parent:
+                continue
+            parent = directories.get(path)
+            if parent is None:
+                parent = directories[path] = Directory(path, access, shared=True, optional=resource.optional)
+            if path not in stated:
+                parent.access = max(parent.access, access, key=_STRICTNESS.index)
+                # What holds a program or its configuration is not left open to others.
+                parent.shared &= isinstance(resource, Directory) or access is Access.INHERITED
+            parent.optional &= resource.optional
+            parent.bakeable |= resource.bakeable
+            if parent not in resource.needs:
+                resource.needs = [*resource.needs, parent]
+            place(parent)
+
+    for resource in [*directories.values(), *others]:
+        place(resource)
+    return [*sorted(directories.values(), key=lambda directory: directory.path), *others]

@@ -1,0 +1,42 @@
+"""Microsoft's sdnbridge plugin, and the pieces of its configuration."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from winnode.components import tags
+from winnode.components.programs import NEEDED, github, program
+from winnode.kube import releases
+from winnode.resources.artifact import Artifact
+from winnode.spec import NodeSpec
+
+
+def sdn_plugins(spec: NodeSpec) -> Artifact:
+    return program(
+        "cni",
+        spec.network.cni,
+        spec.paths.cni,
+        ["sdnbridge.exe"],
+        extras=["nat.exe", "sdnoverlay.exe"],
+        version=releases.SDN_CNI_VERSION,
+        url=github("microsoft/windows-container-networking", "windows-container-networking-cni-amd64-v{version}.zip"),
+        checksum=".sha512",
+        priority=NEEDED,
+        tags=[tags.POD_NETWORK],
+    )
+
+
+def outbound_nat(exceptions: Sequence[str]) -> dict[str, Any]:
+    return _policy({"Type": "OutBoundNAT", "Settings": {"Exceptions": list(dict.fromkeys(exceptions))}})
+
+
+def sdn_route(destination: str) -> dict[str, Any]:
+    return _policy({"Type": "SDNRoute", "Settings": {"DestinationPrefix": destination, "NeedEncap": True}})
+
+
+def as_json(config: dict[str, Any]) -> str:
+    return json.dumps(config, indent=2) + "\n"
+
+
+def _policy(value: dict[str, Any]) -> dict[str, Any]:
+    return {"Name": "EndpointPolicy", "Value": value}

@@ -1,0 +1,31 @@
+from collections.abc import Iterator
+
+from winnode.components import tags
+from winnode.components.kube_proxy import health_port
+from winnode.components.kubelet_config import port
+from winnode.host.network import FirewallRule
+from winnode.resources.base import NodeResource
+from winnode.resources.firewall import FirewallOff, OpenPort
+from winnode.spec import NodeSpec
+
+_NODE_PORTS = "30000-32767"
+
+
+def firewall(spec: NodeSpec) -> Iterator[NodeResource]:
+    if spec.windows.firewall == "off":
+        yield FirewallOff(tags=[tags.WISHED_BY_KUBELET])
+        return
+    for rule in _rules(spec):
+        yield OpenPort(rule, tags=[tags.WISHED_BY_KUBELET])
+
+
+def _rules(spec: NodeSpec) -> Iterator[FirewallRule]:
+    yield FirewallRule("winnode kubelet", "tcp", str(port(spec, "port")))
+    if read_only := port(spec, "readOnlyPort"):
+        yield FirewallRule("winnode kubelet read-only", "tcp", str(read_only))
+    if health := health_port(spec):
+        yield FirewallRule("winnode kube-proxy health", "tcp", str(health))
+    yield FirewallRule("winnode NodePorts TCP", "tcp", _NODE_PORTS)
+    yield FirewallRule("winnode NodePorts UDP", "udp", _NODE_PORTS)
+    if spec.network.plugin == "external":
+        yield FirewallRule("winnode VXLAN", "udp", "4789")

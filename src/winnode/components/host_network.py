@@ -1,0 +1,51 @@
+"""The node's address, the virtual switch, and the routes that a switch endangers."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from winnode.components import tags
+from winnode.components.kubelet import own_node
+from winnode.components.proxy import api_host
+from winnode.resources import hns
+from winnode.resources.address import MANAGEMENT, NodeAddress
+from winnode.resources.base import NodeResource
+from winnode.resources.fact import POD_CIDR, Given
+from winnode.resources.hns_network import HNS_PROCESS, HnsProcess, Switch
+from winnode.resources.node_object import pod_cidr_of
+from winnode.resources.routes import LINK_LOCAL_ROUTES, FoundRoutes, KeptRoutes
+from winnode.resources.system_service import Running
+from winnode.spec import NodeSpec
+
+_PLACEHOLDER_SUBNET = "192.168.255.0/30"
+
+
+def host_network(spec: NodeSpec) -> Iterator[NodeResource]:
+    avoid = [spec.network.pod_cidr] if spec.network.pod_cidr else []
+    address = NodeAddress(MANAGEMENT, api_host(spec), spec.node.ip, spec.node.adapter, avoid, tags=[tags.ADDRESS])
+    found = FoundRoutes(LINK_LOCAL_ROUTES, needs=[address])
+    yield address
+    yield found
+    yield KeptRoutes(spec.network.keep_routes, needs=[found], after=[tags.SWITCH], tags=[tags.WISHED_BY_KUBELET])
+    service = Running(hns.SERVICE, needs=[tags.FEATURES])
+    yield service
+    yield HnsProcess(HNS_PROCESS, needs=[service], tags=[tags.HNS_STATE])
+    if spec.network.plugin != "external":
+        yield Switch(
+            spec.network.switch_name,
+            _PLACEHOLDER_SUBNET,
+            hns.host_address(_PLACEHOLDER_SUBNET, 1),
+            needs=[service, found],
+            # If the switch cuts off our caller and so ends us, the service carries on.
+            after=[tags.BEFORE_SWITCH, tags.AGENT],
+            tags=[tags.SWITCH],
+        )
+
+
+def pod_cidr(spec: NodeSpec) -> Iterator[NodeResource]:
+    if spec.network.plugin not in ("l2bridge", "kubenet"):
+        return
+    if spec.network.pod_cidr:
+        yield Given(POD_CIDR, spec.network.pod_cidr, tags=[tags.POD_CIDR])
+    else:
+        yield replace(pod_cidr_of(own_node(spec)), tags=[tags.POD_CIDR, tags.FROM_THE_NODE])

@@ -1,0 +1,79 @@
+from collections.abc import Iterator, Sequence
+
+from winnode.components import tags
+from winnode.components.kubernetes import daemon_argv, logs_of, with_gates
+from winnode.components.proxy import service_environment
+from winnode.host.files import Access
+from winnode.kube import flags, releases
+from winnode.kube.kubeconfig import render
+from winnode.resources import hns
+from winnode.resources.base import Context, NodeResource
+from winnode.resources.file import File
+from winnode.resources.health import Healthy
+from winnode.resources.hns_network import HNS_PROCESS, Network
+from winnode.resources.note import Note
+from winnode.resources.service import Service
+from winnode.spec import NodeSpec
+
+_HEALTH_PORT = 10256
+
+
+def health_port(spec: NodeSpec) -> int:
+    """0 where the check is turned off."""
+    address = spec.kube_proxy.args.get("healthz-bind-address")
+    port = (address or "").rpartition(":")[2]
+    return 0 if address == "" else int(port) if port.isdecimal() else _HEALTH_PORT
+
+
+def kube_proxy(spec: NodeSpec) -> Iterator[NodeResource]:
+    if not spec.runs_kube_proxy:
+        return
+    settings, name = spec.kube_proxy, spec.kube_proxy.service_name
+    credential = settings.kubeconfig or spec.kubelet.kubeconfig
+    if settings.token:
+        credential = render(spec.cluster.server or "", "kube-proxy", ca=spec.cluster.ca or "", token=settings.token)
+    yield File(spec.paths.kube_proxy_kubeconfig, credential, Access.PRIVATE, tags=[tags.KUBE_PROXY_INPUT])
+    fitted, logs = _flags(spec), logs_of(spec, name)
+    yield from map(Note, fitted.dropped)
+    arguments = with_gates(fitted.flags, fitted.gates)
+    service = Service(
+        name,
+        lambda context: daemon_argv(spec, context, "kube-proxy", name, arguments, settings.priority),
+        environment=service_environment(spec),
+        logs=logs,
+        while_stopped=_clear_stale_policies,
+        needs=[tags.SERVICE_HOST, tags.FEATURES, tags.SWITCH, tags.POD_NETWORK],
+        uses=[tags.KUBERNETES, tags.KUBE_PROXY_INPUT, tags.HNS_STATE],
+    )
+    yield service
+    # It waits for its network, which others make only when the first pod comes.
+    owns_network = spec.network.plugin in ("l2bridge", "kubenet")
+    on_loopback = settings.args.get("healthz-bind-address", "0.0.0.0").startswith(("0.0.0.0", "127.0.0.1", ":", "[::]"))
+    yield Healthy(
+        name, health_port(spec) if owns_network and on_loopback else 0, logs, needs=[service], tags=[tags.JOINED]
+    )
+
+
+def _flags(spec: NodeSpec) -> flags.Fitted:
+    settings = spec.kube_proxy
+    ours = {"kubeconfig": str(spec.paths.kube_proxy_kubeconfig), "hostname-override": spec.node_name}
+    gates = dict(settings.feature_gates)
+    if spec.cluster.pod_subnets:
+        ours["cluster-cidr"] = ",".join(spec.cluster.pod_subnets)
+    if releases.has_service_mode(spec.version):
+        ours["windows-service"] = "true"
+    if spec.version >= (1, 14):
+        # A service may not see KUBE_NETWORK until the next boot.
+        ours["network-name"] = spec.network_name
+    if settings.dsr:
+        ours["enable-dsr"] = "true"
+        gates |= {"WinDSR": True} if spec.version < (1, 33) else {}
+    if settings.forward_health_checks:
+        ours |= {"forward-healthcheck-vip": "true", "root-hnsendpoint-name": spec.network.endpoint_name}
+    return flags.fit("kube-proxy", spec.version, {"proxy-mode": "kernelspace"} | settings.args | ours, gates)
+
+
+def _clear_stale_policies(context: Context, changed: Sequence[str]) -> None:
+    """Programming them again can take minutes, so a mere restart leaves them."""
+    if any(name.startswith(f"{Network.kind} ") or name.endswith(HNS_PROCESS.name) for name in changed):
+        hns.clear_policy_lists(context.host)

@@ -1,0 +1,52 @@
+from collections.abc import Iterator
+
+from winnode.components import tags
+from winnode.components.kubelet_config import kubelet_config, kubelet_flags, port
+from winnode.components.kubernetes import daemon_argv, logs_of, with_gates
+from winnode.components.proxy import service_environment
+from winnode.host.files import Access
+from winnode.kube import releases
+from winnode.resources.address import node_ip
+from winnode.resources.base import Context, NodeResource
+from winnode.resources.file import File
+from winnode.resources.health import Healthy
+from winnode.resources.node_object import Joined, OwnNode
+from winnode.resources.note import Note
+from winnode.resources.service import Service
+from winnode.spec import NodeSpec
+from winnode.spec.document import to_yaml
+
+
+def own_node(spec: NodeSpec) -> OwnNode:
+    return OwnNode(spec.node_name, spec.paths.kubeconfig, spec.paths.bootstrap_kubeconfig, logs_of(spec, "kubelet"))
+
+
+def kubelet(spec: NodeSpec) -> Iterator[NodeResource]:
+    fitted, logs = kubelet_flags(spec), logs_of(spec, "kubelet")
+    dropped = list(fitted.dropped)
+    if releases.has_config_file(spec.version):
+        config, left_out = kubelet_config(spec)
+        dropped += left_out
+        access = Access.PRIVATE if "staticPodURLHeader" in config else Access.PROTECTED
+        yield File(spec.paths.kubelet_config, to_yaml(config), access, tags=[tags.KUBELET_INPUT])
+    yield from map(Note, dict.fromkeys(dropped))
+
+    def argv(context: Context) -> list[object]:
+        address = {"node-ip": node_ip(context)} if spec.node.set_node_ip else {}
+        return daemon_argv(spec, context, "kubelet", "kubelet", with_gates(address | fitted.flags, fitted.gates))
+
+    service = Service(
+        "kubelet",
+        argv,
+        environment=service_environment(spec),
+        logs=logs,
+        needs=[tags.SERVICE_HOST, tags.RUNTIME, tags.ADDRESS, tags.SWITCH, tags.BEFORE_KUBELET],
+        uses=[tags.KUBERNETES, tags.KUBELET_INPUT],
+        after=[tags.WISHED_BY_KUBELET],
+        tags=[tags.KUBELET],
+    )
+    healthy = Healthy("kubelet", port(spec, "healthzPort"), logs, needs=[service])
+    yield service
+    yield healthy
+    must_be_ready = spec.network.plugin != "external"
+    yield Joined(own_node(spec), must_be_ready, needs=[healthy, tags.CNI_CONFIG], tags=[tags.JOINED])

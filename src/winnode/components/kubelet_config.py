@@ -1,0 +1,89 @@
+"""kubelet's configuration file and flags, fitted to its version."""
+
+from typing import Any, Literal
+
+from winnode.kube import flags, releases
+from winnode.kube.kubelet_config import fit_config
+from winnode.spec import NodeSpec
+from winnode.spec.document import merge
+
+_PORTS = {"port": ("port", 10250), "readOnlyPort": ("read-only-port", 0), "healthzPort": ("healthz-port", 10248)}
+
+
+def bootstraps(spec: NodeSpec) -> bool:
+    return spec.kubelet.kubeconfig is None
+
+
+def port(spec: NodeSpec, field: Literal["port", "readOnlyPort", "healthzPort"]) -> int:
+    flag, default = _PORTS[field]
+    text = str(spec.kubelet.args.get(flag, spec.kubelet.config.get(field, default)))
+    return int(text) if text.isdecimal() else default
+
+
+def kubelet_config(spec: NodeSpec) -> tuple[dict[str, Any], list[str]]:
+    """With a sentence for each setting that was left out."""
+    defaults: dict[str, Any] = {"authentication": {"anonymous": {"enabled": False}}}
+    if bootstraps(spec):
+        defaults["rotateCertificates"] = True
+    ours: dict[str, Any] = {
+        "authentication": {"x509": {"clientCAFile": _client_ca(spec)}},
+        "clusterDNS": spec.cluster.dns or None,
+        "clusterDomain": spec.domain,
+        "staticPodPath": str(spec.paths.manifests),
+        "containerRuntimeEndpoint": spec.runtime_endpoint if spec.version >= (1, 27) else None,
+    }
+    return fit_config(merge(defaults, spec.kubelet.config, ours), spec.version, spec.kubelet.feature_gates)
+
+
+def kubelet_flags(spec: NodeSpec) -> flags.Fitted:
+    paths, version = spec.paths, spec.version
+    ours = {
+        "hostname-override": spec.node_name,
+        "kubeconfig": str(paths.kubeconfig),
+        "cert-dir": str(paths.pki),
+        "pod-manifest-path": str(paths.manifests),
+        "cgroups-per-qos": "false",
+        "enforce-node-allocatable": "",
+    }
+    if releases.has_config_file(version):
+        ours["config"] = str(paths.kubelet_config)
+    if releases.has_service_mode(version):
+        ours["windows-service"] = "true"
+    if bootstraps(spec):
+        ours["bootstrap-kubeconfig"] = str(paths.bootstrap_kubeconfig)
+    if spec.node.labels:
+        ours["node-labels"] = ",".join(f"{name}={value}" for name, value in spec.node.labels.items())
+    if spec.node.taints:
+        ours["register-with-taints"] = ",".join(spec.node.taints)
+    if spec.kubelet.args.get("resolv-conf", "").startswith("/"):
+        ours["resolv-conf"] = ""
+    given = _without_a_config_file(spec) | spec.kubelet.args
+    return flags.fit("kubelet", version, given | ours | _runtime_flags(spec), spec.kubelet.feature_gates)
+
+
+def _runtime_flags(spec: NodeSpec) -> dict[str, str]:
+    runtime = {"container-runtime-endpoint": spec.runtime_endpoint}
+    if spec.version < (1, 24):
+        runtime["container-runtime"] = "remote"
+    if spec.version < (1, 29):
+        # Until then, only this keeps kubelet from collecting the image.
+        runtime["pod-infra-container-image"] = spec.runtime.pause_image or ""
+    return runtime
+
+
+def _without_a_config_file(spec: NodeSpec) -> dict[str, str]:
+    if releases.has_config_file(spec.version):
+        return {}
+    return {
+        "anonymous-auth": "false",
+        "client-ca-file": _client_ca(spec),
+        "cluster-dns": ",".join(spec.cluster.dns),
+        "cluster-domain": spec.domain,
+        "resolv-conf": "",
+    }
+
+
+def _client_ca(spec: NodeSpec) -> str:
+    """A path on a drive is the user's own; any other is a Linux node's name for the cluster's CA."""
+    given = str(spec.kubelet.config.get("authentication", {}).get("x509", {}).get("clientCAFile", ""))
+    return given if given[1:2] == ":" else str(spec.paths.ca)

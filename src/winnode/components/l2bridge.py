@@ -1,0 +1,87 @@
+"""A routed pod network with the host as the pods' gateway, as on GCE."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from winnode.components import tags
+from winnode.components.cni import as_json, outbound_nat, sdn_plugins, sdn_route
+from winnode.components.runtime import runtime_client
+from winnode.resources.address import MANAGEMENT, adapter_with, node_ip
+from winnode.resources.base import Context, NodeResource
+from winnode.resources.fact import POD_CIDR
+from winnode.resources.file import File
+from winnode.resources.hns import host_address
+from winnode.resources.hns_endpoint import HostEndpoint
+from winnode.resources.hns_network import Network
+from winnode.resources.registry import variable
+from winnode.resources.routes import Forwarding, OnLinkRoute
+from winnode.spec import NodeSpec
+
+# The ranges that are never the internet.
+_NO_NAT = """169.254.0.0/16 10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 100.64.0.0/10 192.0.0.0/24 192.0.2.0/24
+    192.88.99.0/24 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4"""
+
+
+def l2bridge(spec: NodeSpec) -> Iterator[NodeResource]:
+    if spec.network.plugin != "l2bridge":
+        return
+    network = Network(
+        spec.network_name,
+        POD_CIDR,
+        lambda context: host_address(POD_CIDR(context), 1),
+        runtime_client(spec),
+        ["kubelet", spec.kube_proxy.service_name],
+        needs=[tags.SWITCH, tags.POD_CIDR],
+        tags=[tags.HNS_STATE],
+    )
+    endpoint = HostEndpoint(spec.network.endpoint_name, network.name, _host_endpoint, needs=[network])
+    yield network
+    yield endpoint
+    yield Forwarding(endpoint.name, _host_endpoint, needs=[endpoint], tags=[tags.POD_NETWORK])
+    yield OnLinkRoute("to pods", POD_CIDR, needs=[endpoint], tags=[tags.POD_NETWORK])
+    yield sdn_plugins(spec)
+    yield File(
+        spec.paths.cni_config / "l2bridge.conf",
+        lambda context: as_json(_config(spec, context)),
+        needs=[tags.POD_NETWORK],
+        tags=[tags.CNI_CONFIG],
+    )
+    yield File(
+        spec.paths.cni / "hostdns.conf", _host_dns, needs=[tags.ADDRESS, tags.SWITCH], tags=[tags.BEFORE_KUBELET]
+    )
+    if "POD_CIDR" not in map(str.upper, spec.windows.environment):
+        yield variable("POD_CIDR", POD_CIDR, needs=[tags.POD_CIDR])
+
+
+def _host_endpoint(context: Context) -> str:
+    return host_address(POD_CIDR(context), 2)
+
+
+def _config(spec: NodeSpec, context: Context) -> dict[str, Any]:
+    management = MANAGEMENT(context)
+    encapsulated = [*(subnet for subnet in spec.cluster.service_subnets if ":" not in subnet), f"{management.ip}/32"]
+    config: dict[str, Any] = {
+        "cniVersion": "0.2.0",
+        "name": spec.network_name,
+        "type": "sdnbridge",
+        "master": management.nic,
+        "capabilities": {"portMappings": True, "dns": True},
+        "ipam": {"subnet": POD_CIDR(context), "routes": [{"GW": _host_endpoint(context)}]},
+        "dns": {"Nameservers": spec.cluster.dns, "Search": spec.network.dns_search or [spec.domain]},
+        "AdditionalArgs": [
+            outbound_nat([*_NO_NAT.split(), *spec.network.nat_exceptions]),
+            *map(sdn_route, encapsulated),
+        ],
+    }
+    if spec.kube_proxy.dsr:
+        config["optionalFlags"] = {"loopbackDSR": True}
+    return config
+
+
+def _host_dns(context: Context) -> str:
+    """What pods with the `Default` DNS policy get, since Windows has no resolv.conf."""
+    adapter = adapter_with(context, node_ip(context))
+    lines = [f"nameserver {server}" for server in adapter.dns_servers if not server.startswith("fec0:")]
+    if adapter.dns_suffixes:
+        lines.append(f"search {' '.join(adapter.dns_suffixes)}")
+    return "".join(f"{line}\n" for line in lines)

@@ -1,0 +1,37 @@
+"""Windows features, directories and the machine's environment."""
+
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+
+from winnode.components import tags
+from winnode.host.files import Access
+from winnode.resources.base import NodeResource
+from winnode.resources.directory import Directory
+from winnode.resources.feature import Feature
+from winnode.resources.registry import PathEntry, variable
+from winnode.spec import NodeSpec
+
+
+def features(spec: NodeSpec) -> Iterator[NodeResource]:
+    containers = Feature("Containers", "hns", tags=[tags.FEATURES], bakeable=True)
+    yield containers
+    if spec.runtime.hyperv:
+        # Servicing takes one change at a time.
+        yield Feature("Microsoft-Hyper-V", "vmms", tags=[tags.FEATURES], after=[containers], bakeable=True)
+
+
+def directories(spec: NodeSpec) -> Iterator[NodeResource]:
+    paths = spec.paths
+    for path in (paths.root, paths.bin, paths.logs, paths.manifests, paths.cni, paths.cni_config):
+        yield Directory(path, tags=[tags.BEFORE_KUBELET])
+    alone = not any(path.is_relative_to(paths.pki) for path in (paths.root, paths.bin, paths.logs, paths.cni))
+    yield Directory(paths.pki, Access.PRIVATE, disposable=alone, tags=[tags.BEFORE_KUBELET])
+    for path in spec.windows.directories:
+        yield Directory(PureWindowsPath(path), Access.INHERITED, shared=True)
+
+
+def environment(spec: NodeSpec) -> Iterator[NodeResource]:
+    for name, text in spec.windows.environment.items():
+        yield variable(name, text)
+    for directory in dict.fromkeys((spec.paths.bin, spec.paths.runtime_bin)):
+        yield PathEntry(directory)

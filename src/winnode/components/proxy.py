@@ -1,0 +1,19 @@
+"""The company's proxy, for downloads and for each service."""
+
+from urllib.parse import urlsplit
+
+from winnode.spec import NodeSpec
+
+_ALWAYS_DIRECT = ("localhost", "127.0.0.1", "::1", "169.254.0.0/16", "metadata.google.internal", "168.63.129.16")
+
+
+def api_host(spec: NodeSpec) -> str:
+    return urlsplit(spec.cluster.server or "").hostname or ""
+
+
+def service_environment(spec: NodeSpec) -> dict[str, str]:
+    if not spec.proxy.url:
+        return {}
+    cluster = (api_host(spec), *spec.cluster.pod_subnets, *spec.cluster.service_subnets, ".svc", f".{spec.domain}")
+    exempt = ",".join(dict.fromkeys(filter(None, (*_ALWAYS_DIRECT, *cluster, *spec.proxy.exempt))))
+    return {"HTTP_PROXY": spec.proxy.url, "HTTPS_PROXY": spec.proxy.url, "NO_PROXY": exempt}

@@ -1,0 +1,179 @@
+"""Programs and their files, from a verified download or already on the machine."""
+
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import ClassVar
+
+import msgspec
+from msgspec import Struct
+
+from winnode.fetch.package import Package
+from winnode.host.files import Access
+from winnode.model.resource import OK, Observation, absent, different
+from winnode.resources.base import Context, NodeResource
+from winnode.resources.replacing import FileUndo, claim_file, put_in_place
+
+_VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+")
+_ADOPT = different("keep the copy that is installed", cosmetic=True)
+_VERIFICATION_NOTES = {
+    "first-use": "{} has no hash and no checksum file: it is trusted on HTTPS alone, and its hash is recorded",
+    "offline": "downloads are placeholders: not verified (offline)",
+}
+
+
+class Installed(Struct):
+    identity: str
+    package: Package
+    files: dict[str, tuple[int, int]]  # size and time of change, so that looking reads no program
+    hash: str | None = None  # None if it was found on the machine
+
+
+class Artifact(NodeResource):
+    """Each member goes into `into` under its own name, unless `targets` has a path or a directory for it."""
+
+    kind = "package"
+    timeout: ClassVar[str] = "download"
+
+    package: Package
+    into: PureWindowsPath
+    targets: Mapping[str, PureWindowsPath] = {}  # a file's name to its path
+    folders: Mapping[str, PureWindowsPath] = {}  # the name of a member's own folder to a directory
+    adoptable: bool = False  # the spec names no download, so a copy on the machine will do
+    pinned: bool = True  # otherwise any version will do, and the installed one is kept
+
+    @property
+    def subject(self) -> str:
+        return self.package.name
+
+    @property
+    def programs(self) -> list[PureWindowsPath]:
+        return [self.target(member) for member in self.package.required]
+
+    def target(self, member: str) -> PureWindowsPath:
+        path = PurePosixPath(member)
+        return self.targets.get(path.name) or self.folders.get(path.parent.name, self.into) / path.name
+
+    def places(self) -> Iterable[tuple[PureWindowsPath, Access]]:
+        for directory in {self.into, *self.folders.values(), *(path.parent for path in self.targets.values())}:
+            yield directory, Access.PROTECTED
+
+    def installed(self, context: Context) -> Installed | None:
+        return context.journal.note(self.id, Installed)
+
+    def wanted(self, context: Context) -> Package:
+        installed = self.installed(context)
+        return installed.package if installed and self._suits(installed) and not self.pinned else self.package
+
+    def observe(self, context: Context) -> Observation:
+        installed = self.installed(context)
+        if installed and self._suits(installed):
+            changed = [path for path, stamp in installed.files.items() if self._stamp(context, path) != stamp]
+            if not changed:
+                return OK
+            if installed.hash is None and self._can_adopt(context):
+                return _ADOPT  # whoever installed it has replaced it
+            spare = set(map(PureWindowsPath, changed)).isdisjoint(self.programs)
+            detail = f"{', '.join(PureWindowsPath(path).name for path in changed)} changed or missing"
+            seen = Observation("different", detail, cosmetic=spare, usable=spare)
+        elif installed:
+            seen = different(f"{installed.package.version or 'another build'} becomes {self.package.version or 'new'}")
+        elif self._can_adopt(context):
+            return _ADOPT
+        else:
+            seen = absent(self.package.version)
+        note = _VERIFICATION_NOTES.get(context.fetcher.verification(self.wanted(context)), "")
+        return msgspec.structs.replace(seen, note=note.format(self.package.name))
+
+    def prepare(self, context: Context, seen: Observation) -> None:
+        if seen != _ADOPT and not self._adopted_before(context):
+            context.fetcher.stage(self.wanted(context), context.progress)
+
+    def apply(self, context: Context, seen: Observation) -> None:
+        if seen == _ADOPT:
+            self._adopt(context)
+        elif original := self._adopted_before(context):
+            self._give_back(context, keep=())
+            self._record(context, original.package, map(PureWindowsPath, original.files), None)
+        else:
+            self._install(context, self.wanted(context))
+
+    def _install(self, context: Context, package: Package) -> None:
+        staged = context.fetcher.stage(package, context.progress)
+        targets = {self.target(member): source for member, source in staged.files.items()}
+        for target in targets:
+            claim_file(context, target)
+        if before := self.installed(context):
+            # Until every file is in place, no version is installed.
+            context.journal.set_note(
+                self.id, Installed(before.identity, before.package, dict.fromkeys(before.files, (-1, -1)))
+            )
+        for target, source in targets.items():
+            put_in_place(context, source, target, Access.PROTECTED)
+        self._give_back(context, keep=targets)
+        self._record(context, package, targets, staged.receipt.hash)
+        context.fetcher.release(package)
+        if staged.receipt.verification == "first-use":
+            context.progress.report(f"no checksum is published; recorded {staged.receipt.hash}")
+
+    def _give_back(self, context: Context, keep: Iterable[PureWindowsPath]) -> None:
+        kept = set(keep)
+        for key, claim in context.journal.claims().items():
+            if claim.owner == self.id and PureWindowsPath(claim.undo["path"]) not in kept:
+                msgspec.convert(claim.undo, FileUndo).undo(context)
+                context.journal.release(key)
+
+    def _adopt(self, context: Context) -> None:
+        installed = self._record(context, self.package, self.programs, None)
+        context.journal.set_note(f"{self.id} as found", installed)
+
+    def _adopted_before(self, context: Context) -> Installed | None:
+        """The copy that was found on the machine, if that is wanted back after we replaced it."""
+        found, installed = context.journal.note(f"{self.id} as found", Installed), self.installed(context)
+        if not found or not installed or not self._suits(found) or (not self.pinned and self._suits(installed)):
+            return None
+        backups = (context.host.files.stat(FileUndo(path).backup) for path in found.files)
+        return found if any(backups) else None
+
+    def _record(
+        self, context: Context, package: Package, paths: Iterable[PureWindowsPath], hash: str | None
+    ) -> Installed:
+        files = {str(path): self._stamp(context, str(path)) for path in paths}
+        installed = Installed(_identity(package), package, files, hash)
+        context.journal.set_note(self.id, installed)
+        return installed
+
+    def _suits(self, installed: Installed) -> bool:
+        in_place = set(self.programs) <= set(map(PureWindowsPath, installed.files))
+        return in_place and (not self.pinned or installed.identity == _identity(self.package))
+
+    def _can_adopt(self, context: Context) -> bool:
+        files = context.host.files
+        if not self.adoptable or any(claim.owner == self.id for claim in context.journal.claims().values()):
+            return False
+        if not all(files.stat(path) and files.security(path).satisfies(Access.PROTECTED) for path in self.programs):
+            return False
+        return not self.pinned or _release(self.package.version) == installed_version(context, self.programs[0])
+
+    @staticmethod
+    def _stamp(context: Context, path: str) -> tuple[int, int]:
+        info = context.host.files.stat(PureWindowsPath(path))
+        return (info.size, info.modified_ns) if info else (0, 0)
+
+
+def installed_version(context: Context, program: PureWindowsPath) -> str | None:
+    with suppress(OSError):
+        result = context.host.processes.run([str(program), "--version"], timeout=30, progress=context.progress)
+        return _release(result.stdout)
+    return None
+
+
+def _release(text: str) -> str | None:
+    match = _VERSION.search(text)
+    return match[0] if match else None
+
+
+def _identity(package: Package) -> str:
+    """A mirror or a signature may change without the bytes changing."""
+    return package.hash or f"{package.version} {package.urls[0].partition('?')[0].rpartition('@')[2]}"

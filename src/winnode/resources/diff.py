@@ -1,0 +1,50 @@
+"""Diffs that are safe to show. The old text is not ours, so its secrets can be told only by their place."""
+
+import re
+
+from winnode.model.redaction import HIDDEN
+
+_MAX_LINES = 2000
+_KEYED = re.compile(r"""[\s-]*["']?([\w.-]+)["']?\s*[:=]\s*""")
+_SHOWN_IN_SECRET_FILES = frozenset(
+    [
+        "apiVersion",
+        "kind",
+        "name",
+        "server",
+        "cluster",
+        "user",
+        "current-context",
+        "certificate-authority",
+        "client-certificate",
+    ]
+)
+_SENSITIVE = re.compile(
+    r"""((?:token|secret|passw(?:or)?d|credentials?|authorization|auth|key(?:-data)?)["']?\s*[:=]\s*)\S.*""",
+    re.IGNORECASE,
+)
+_URL_SECRET = re.compile(r"""(?<=://)[^/\s"']+(?=@)|(?<=\?)[^\s"']*(?:sig|token|key)[^\s"']*""", re.IGNORECASE)
+
+
+def text_diff(old: bytes, new: bytes, *, secret: bool = False) -> str:
+    import difflib
+
+    before, after = (data.decode("utf-8-sig", errors="replace").splitlines() for data in (old, new))
+    if b"\0" in old + new or len(before) + len(after) > _MAX_LINES:
+        return f"({len(old)} bytes become {len(new)} bytes)"
+    lines = list(difflib.unified_diff(before, after, lineterm="", n=2))[2:]
+    mask = _hide_value if secret else hide_sensitive
+    return "\n".join(line if line.startswith("@@") else line[0] + mask(line[1:]) for line in lines)
+
+
+def hide_sensitive(line: str) -> str:
+    return _URL_SECRET.sub(HIDDEN, _SENSITIVE.sub(rf"\1{HIDDEN}", line))
+
+
+def _hide_value(line: str) -> str:
+    keyed = _KEYED.match(line)
+    if not keyed or line.rstrip().endswith("="):  # base64 can look like a key with no value
+        return line if re.fullmatch(r"[\s{}\[\],]*", line) else HIDDEN
+    if keyed.end() == len(line) or (keyed[1] in _SHOWN_IN_SECRET_FILES and not re.search(r"[{\[@]", line)):
+        return line
+    return keyed[0] + HIDDEN

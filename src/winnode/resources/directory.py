@@ -1,0 +1,76 @@
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import PureWindowsPath
+
+from winnode.host.files import Access
+from winnode.model.errors import InputError
+from winnode.model.resource import OK, Observation, absent, different
+from winnode.resources.base import Context, NodeResource, Stage, Undo
+from winnode.state.trust import require_trusted
+
+
+class Directory(NodeResource):
+    kind = "directory"
+
+    path: PureWindowsPath
+    access: Access = Access.PROTECTED
+    disposable: bool = False  # if we made it, whatever is in it goes with it
+    shared: bool = False  # others use it too, so one that is already there keeps its access
+
+    @property
+    def subject(self) -> str:
+        return str(self.path)
+
+    def places(self) -> Iterable[tuple[PureWindowsPath, Access]]:
+        yield self.path.parent, Access.INHERITED if self.access is Access.INHERITED else Access.PROTECTED
+
+    def check(self, context: Context) -> None:
+        files = context.host.files
+        if self.access is not Access.INHERITED:
+            require_trusted(files, self.path, contents=not self.shared)
+        if (info := files.stat(self.path)) and not (info.is_directory or info.is_link):
+            raise InputError("path-taken", f"{self.path} is a file", fix="remove it, or choose another path")
+
+    def observe(self, context: Context) -> Observation:
+        files = context.host.files
+        if files.stat(self.path) is None:
+            return absent()
+        if self.shared or files.security(self.path).satisfies(self.access):
+            return OK
+        return different("access", cosmetic=True)
+
+    def apply(self, context: Context, seen: Observation) -> None:
+        files = context.host.files
+        if seen.state == "absent":
+            context.claim(DirectoryUndo(str(self.path), disposable=self.disposable))
+            with suppress(FileExistsError):
+                files.make_directory(self.path, self.access)
+                return
+        self.check(context)
+        context.claim(DirectoryUndo(str(self.path), files.security(self.path).descriptor))
+        files.set_access(self.path, self.access)
+        self.check(context)
+
+
+class DirectoryUndo(Undo, tag="directory"):
+    path: str
+    descriptor: str | None = None  # None if there was no directory
+    disposable: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"directory {self.path}"
+
+    @property
+    def stage(self) -> Stage:
+        return Stage.DIRECTORIES
+
+    def undo(self, context: Context) -> None:
+        files, path = context.host.files, PureWindowsPath(self.path)
+        if self.descriptor is not None:
+            if files.stat(path):
+                files.restore_security(path, self.descriptor)
+        elif self.disposable:
+            files.remove_tree(path)
+        elif not files.names(path):
+            files.remove(path)

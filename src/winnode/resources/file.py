@@ -1,0 +1,65 @@
+from collections.abc import Iterable
+from pathlib import PureWindowsPath
+from typing import ClassVar
+
+from winnode.host.files import Access
+from winnode.model.resource import OK, Observation, Role, Watch, absent, different
+from winnode.resources.base import Context, Late, NodeResource
+from winnode.resources.diff import text_diff
+from winnode.resources.replacing import FileUndo, claim_file
+
+
+class File(NodeResource):
+    """Text is written as UTF-8. Content of None means that the file must not exist."""
+
+    kind = "file"
+
+    path: PureWindowsPath
+    content: Late[str | None]
+    access: Access = Access.PROTECTED
+
+    @property
+    def subject(self) -> str:
+        return str(self.path)
+
+    def places(self) -> Iterable[tuple[PureWindowsPath, Access]]:
+        yield self.path.parent, Access.INHERITED if self.access is Access.INHERITED else Access.PROTECTED
+
+    def observe(self, context: Context) -> Observation:
+        files, text = context.host.files, context.resolve(self.content)
+        found = files.read(self.path)
+        if text is None:
+            return OK if found is None else different("no longer needed", cosmetic=True)
+        if found == text.encode():
+            return OK if files.security(self.path).satisfies(self.access) else different("access", cosmetic=True)
+        diff = text_diff(found or b"", text.encode(), secret=self.access is Access.PRIVATE)
+        return absent(diff=diff) if found is None else different("content", diff)
+
+    def apply(self, context: Context, seen: Observation) -> None:
+        text = context.resolve(self.content)
+        claim_file(context, self.path)
+        if text is None:
+            context.host.files.remove(self.path)
+        else:
+            context.host.files.write(self.path, text.encode(), self.access)
+
+
+class Produced(NodeResource):
+    """A file that one of our services will write, and that must go when the service does."""
+
+    kind = "produced file"
+    role: ClassVar[Role] = "fact"
+    watch: ClassVar[Watch] = "never"
+
+    path: PureWindowsPath
+
+    @property
+    def subject(self) -> str:
+        return str(self.path)
+
+    def observe(self, context: Context) -> Observation:
+        known = context.has_claim(FileUndo(str(self.path))) or context.host.files.stat(self.path)
+        return OK if known else absent()
+
+    def apply(self, context: Context, seen: Observation) -> None:
+        claim_file(context, self.path)

@@ -1,0 +1,65 @@
+from winnode.host.network import FirewallRule
+from winnode.model.resource import OK, Observation, absent, different
+from winnode.resources.base import Context, NodeResource, Undo
+
+
+class OpenPort(NodeResource):
+    kind = "firewall rule"
+
+    rule: FirewallRule
+
+    @property
+    def subject(self) -> str:
+        return self.rule.name
+
+    def observe(self, context: Context) -> Observation:
+        found = context.host.firewall.rule(self.rule.name)
+        detail = f"{self.rule.protocol} {self.rule.ports}".rstrip()
+        return OK if found == self.rule else different(detail) if found else absent(detail)
+
+    def apply(self, context: Context, seen: Observation) -> None:
+        context.claim(RuleUndo(self.rule.name, context.host.firewall.rule(self.rule.name)))
+        context.host.firewall.put(self.rule)
+
+
+class RuleUndo(Undo, tag="firewall-rule"):
+    name: str
+    rule: FirewallRule | None
+
+    @property
+    def key(self) -> str:
+        return f"firewall rule {self.name}"
+
+    def undo(self, context: Context) -> None:
+        if self.rule:
+            context.host.firewall.put(self.rule)
+        elif context.host.firewall.rule(self.name):
+            context.host.firewall.delete(self.name)
+
+
+class FirewallOff(NodeResource):
+    kind = "firewall off"
+
+    def observe(self, context: Context) -> Observation:
+        on = _profiles_on(context)
+        return different(f"{', '.join(on)} on") if on else OK
+
+    def apply(self, context: Context, seen: Observation) -> None:
+        for profile in _profiles_on(context):
+            context.claim(ProfileUndo(profile))
+            context.host.firewall.set_profile(profile, False)
+
+
+class ProfileUndo(Undo, tag="firewall-profile"):
+    profile: str
+
+    @property
+    def key(self) -> str:
+        return f"firewall profile {self.profile}"
+
+    def undo(self, context: Context) -> None:
+        context.host.firewall.set_profile(self.profile, True)
+
+
+def _profiles_on(context: Context) -> list[str]:
+    return [profile for profile, on in context.host.firewall.profiles().items() if on]

@@ -1,0 +1,155 @@
+"""HNS networks, and the virtual switch that comes with the first of them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import ClassVar
+
+from msgspec.structs import replace
+
+from winnode.model.errors import InputError
+from winnode.model.resource import OK, Observation, Watch, absent, different
+from winnode.resources import hns
+from winnode.resources import service_control as control
+from winnode.resources.address import MANAGEMENT, adapter_with, node_ip
+from winnode.resources.base import Context, Late, NodeResource, Stage, Undo
+from winnode.resources.fact import Fact, Key
+from winnode.resources.runtime_client import RuntimeClient
+
+HNS_PROCESS = Key("HNS process", str)
+
+
+class HnsProcess(Fact):
+    """HNS loses load balancers when it restarts, and kube-proxy does not notice."""
+
+    watch: ClassVar[Watch] = "fast"
+
+    def current(self, context: Context) -> str:
+        status = context.host.services.status(hns.SERVICE)
+        if not status or status.state != "running":
+            raise OSError("HNS is not running")
+        return str(status.pid)
+
+    def observe(self, context: Context) -> Observation:
+        seen = super().observe(context)
+        # Its first sighting is no restart.
+        return replace(seen, cosmetic=seen.state == "absent")
+
+
+class Network(NodeResource):
+    """An L2Bridge network on the node's NIC."""
+
+    kind = "network"
+    timeout: ClassVar[str] = "network"
+    settles: ClassVar[bool] = True
+
+    name: str
+    subnet: Late[str]
+    gateway: Late[str]
+    client: RuntimeClient | None = None  # removes the pods of a network that is replaced
+    used_by: Sequence[str] = ()  # services to stop first
+
+    @property
+    def subject(self) -> str:
+        return self.name
+
+    def observe(self, context: Context) -> Observation:
+        subnet, gateway = context.resolve(self.subnet), context.resolve(self.gateway)
+        found = hns.named(hns.networks(context.host), self.name)
+        if found is None:
+            return absent(subnet)
+        subnets = [each.get("AddressPrefix") for each in found.get("Subnets") or ()]
+        if subnet not in subnets or str(found.get("Type")).lower() != "l2bridge":
+            return different(f"{found.get('Type')} {subnets} becomes {subnet} via {gateway}; its pods are recreated")
+        return OK
+
+    def apply(self, context: Context, seen: Observation) -> None:
+        context.claim(NetworkUndo(self.name))
+        if seen.state == "different":
+            remove_network(context, self.name, self.used_by, self.client)
+        subnet = {"AddressPrefix": context.resolve(self.subnet), "GatewayAddress": context.resolve(self.gateway)}
+        body = {"Name": self.name, "Type": "L2Bridge", "NetworkAdapterName": MANAGEMENT(context).nic}
+        with _moving_the_address(context, not any(map(hns.holds_a_nic, hns.networks(context.host)))):
+            context.host.hns.call("POST", "/networks/", body | {"Subnets": [subnet]})
+            context.wait_for(
+                "the node's address to come back on the virtual switch",
+                lambda: adapter_with(context, node_ip(context)).is_virtual,
+                pause=0.02,
+            )
+
+
+class Switch(Network):
+    """A placeholder that keeps the switch, so that the pod network can be remade without cutting connections."""
+
+    def check(self, context: Context) -> None:
+        status = context.host.services.status(hns.SERVICE)
+        adapters = context.host.net.adapters()
+        nics = {adapter.mac: adapter.name for adapter in adapters if not adapter.is_virtual}
+        chosen = MANAGEMENT.stored(context)
+        taken = [a for a in adapters if a.is_virtual and a.mac in nics and (not chosen or chosen.mac == a.mac)]
+        if taken and status and status.state == "running" and not any(map(hns.holds_a_nic, hns.networks(context.host))):
+            raise InputError(
+                "foreign-switch",
+                f"the adapter {nics[taken[0].mac]} is already under a virtual switch that HNS did not make",
+                cause=f"its address is on {taken[0].name}",
+                fix="remove that switch, or choose another adapter with node.adapter",
+            )
+
+    def observe(self, context: Context) -> Observation:
+        found = hns.named(hns.networks(context.host), self.name)
+        return OK if found else absent("cuts open connections for a moment")
+
+
+class NetworkUndo(Undo, tag="network"):
+    name: str
+
+    @property
+    def key(self) -> str:
+        return f"network {self.name}"
+
+    @property
+    def stage(self) -> Stage:
+        return Stage.NETWORK
+
+    def undo(self, context: Context) -> None:
+        if context.host.services.status(hns.SERVICE) is None:
+            return
+        control.start(context, hns.SERVICE)
+        management = MANAGEMENT.stored(context)
+        held = management and any(adapter.holds(management.ip) for adapter in context.host.net.adapters())
+        remove_network(context, self.name)
+        if held:
+            context.wait_for("the node's address to come back", lambda: adapter_with(context, node_ip(context)))
+
+
+def remove_network(
+    context: Context, name: str, used_by: Sequence[str] = (), client: RuntimeClient | None = None
+) -> None:
+    """Pods, then load balancers, then the network: HNS refuses any other order."""
+    host = context.host
+    if (network := hns.named(hns.networks(host), name)) is None:
+        return
+    for service in used_by:
+        control.stop(context, service)
+    if client:
+        # The runtime may be restarting at this moment.
+        (pods,) = context.wait_for("the runtime to list its pods", lambda: (client.pods(context),))
+        client.remove_pods(context, pods)
+    endpoints = [endpoint for endpoint in hns.endpoints(host) if hns.is_on(endpoint, network)]
+    gone = {f"/endpoints/{endpoint['ID']}".lower() for endpoint in endpoints}
+    for policy in hns.policy_lists(host):
+        references = [reference.lower() for reference in policy.get("References") or ()]
+        if not references or gone.intersection(references):
+            hns.delete(host, "policylists", policy)
+    for endpoint in endpoints:
+        hns.delete(host, "endpoints", endpoint)
+    hns.delete(host, "networks", network)
+
+
+@contextmanager
+def _moving_the_address(context: Context, moves: bool) -> Iterator[None]:
+    if moves:
+        context.progress.network_changing.set()
+    try:
+        yield
+    finally:
+        context.progress.network_changing.clear()

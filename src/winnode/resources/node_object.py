@@ -1,0 +1,171 @@
+"""This machine's Node, as the API server shows it to the node's own credential."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from pathlib import PureWindowsPath
+from typing import ClassVar, TypeVar
+
+from msgspec import Struct
+
+from winnode.kube.api import Api, ApiError, Json
+from winnode.model.errors import WinnodeError
+from winnode.model.resource import OK, Observation, Role, Watch, absent
+from winnode.resources import service_control as control
+from winnode.resources.base import Context, NodeResource
+from winnode.resources.fact import POD_CIDR, Awaited
+from winnode.resources.service import started_note
+
+T = TypeVar("T")
+_FRESH_SECONDS = 40  # the node controller's own patience
+_WATCH_SECONDS = 2
+_BOOTSTRAP_PATIENCE_SECONDS = 2
+_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+
+
+class OwnNode(Struct, frozen=True):
+    name: str
+    kubeconfig: PureWindowsPath
+    bootstrap_kubeconfig: PureWindowsPath
+    logs: Sequence[PureWindowsPath]
+
+    def api(self, context: Context, kubeconfig: PureWindowsPath | None = None) -> Api | None:
+        """None until kubelet has its certificate."""
+        from winnode.kube.kubeconfig import load_credentials
+
+        credentials = load_credentials(context.host, kubeconfig or self.kubeconfig)
+        return context.cluster.connect(credentials) if credentials else None
+
+    def get(self, context: Context) -> Json | None:
+        api = self.api(context)
+        return api.get(f"/api/v1/nodes/{self.name}") if api else None
+
+    def wait(self, context: Context, what: str, judge: Callable[[Api, Json], T], fix: str = "") -> T:
+        """Watches the Node until `judge` returns; it raises an `OSError` that says what is still missing."""
+        api = self._await_credential(context)
+
+        def watch() -> T:
+            problem = OSError(f"there is no Node named {self.name} yet")
+            control.is_running(context, "kubelet", self.logs)
+            for node in api.watch("/api/v1/nodes", self.name, _WATCH_SECONDS):
+                try:
+                    return judge(api, node)
+                except OSError as error:
+                    problem = error
+                    context.progress.report(f"waiting for {what}: {error}")
+                if isinstance(problem, StaleHeartbeat):
+                    break  # the Lease changes without the Node
+            raise problem
+
+        return context.wait_for(what, watch, fix=fix or f"see {self.logs[0]}", pause=1)
+
+    def _await_credential(self, context: Context) -> Api:
+        next_question = context.host.clock.monotonic() + _BOOTSTRAP_PATIENCE_SECONDS
+        problem = OSError("kubelet has not asked for it yet")
+
+        def credential() -> Api:
+            nonlocal next_question, problem
+            if api := self.api(context):
+                return api
+            control.is_running(context, "kubelet", self.logs)
+            if context.host.clock.monotonic() > next_question:
+                problem = self._why_no_certificate(context)
+                next_question = context.host.clock.monotonic() + 5 * _BOOTSTRAP_PATIENCE_SECONDS
+            raise problem
+
+        fix = "check `kubectl get csr` for this node's request, and that the API server is in reach"
+        return context.wait_for("kubelet's client certificate", credential, fix=fix)
+
+    def _why_no_certificate(self, context: Context) -> OSError:
+        try:
+            if api := self.api(context, self.bootstrap_kubeconfig):
+                api.get("/version")
+        except ApiError as error:
+            if error.status == 401:
+                raise WinnodeError(
+                    "bootstrap-rejected",
+                    "kubelet cannot register",
+                    cause=f"its bootstrap credential is not accepted: {error}",
+                    fix="use a new one; on a kubeadm cluster, from `kubeadm token create --print-join-command`",
+                ) from error
+        except OSError as error:
+            return error
+        return OSError("the API server answers, but the certificate request is not approved and signed")
+
+
+class StaleHeartbeat(OSError):
+    pass
+
+
+class Joined(NodeResource):
+    kind = "Node"
+    role: ClassVar[Role] = "condition"
+    watch: ClassVar[Watch] = "never"
+    timeout: ClassVar[str] = "ready"
+
+    node: OwnNode
+    must_be_ready: bool  # otherwise a HostProcess CNI makes it so, once it is registered
+
+    @property
+    def subject(self) -> str:
+        return "Ready" if self.must_be_ready else "registered"
+
+    def observe(self, context: Context) -> Observation:
+        try:
+            api = self.node.api(context)
+            node = api.get(f"/api/v1/nodes/{self.node.name}") if api else None
+            if not api or not node:
+                return absent("it is not registered")
+            self._judge(context, api, node)
+        except OSError as error:
+            return absent(str(error))
+        return OK
+
+    def apply(self, context: Context, seen: Observation) -> None:
+        what = f"the Node {self.node.name} to be {self.subject}"
+        self.node.wait(context, what, lambda api, node: self._judge(context, api, node))
+
+    def _judge(self, context: Context, api: Api, node: Json) -> bool:
+        ready = _ready(node)
+        if self.must_be_ready and ready.get("status") != "True":
+            raise OSError(f"it is not Ready: {ready.get('message') or 'kubelet has not reported'}")
+        # Both times are written by kubelet, so both are by this machine's clock.
+        started = int(context.journal.note(started_note("kubelet"), float) or 0)
+        since = max(started, context.host.clock.now() - _FRESH_SECONDS)
+        if _time(ready.get("lastHeartbeatTime")) < since:
+            lease = api.get(f"{_LEASES}/{self.node.name}") or {}
+            if _time(lease.get("spec", {}).get("renewTime")) < since:
+                raise StaleHeartbeat("kubelet has sent no fresh heartbeat")
+        context.journal.assume(IS_READY, ready.get("status") == "True")
+        return True
+
+
+IS_READY = "Node is Ready"
+
+
+def pod_cidr_of(node: OwnNode) -> Awaited:
+    def ask(context: Context) -> str | None:
+        found = node.get(context)
+        return _ipv4_range(found) if found else None
+
+    def wait(context: Context) -> str:
+        fix = "run the controller manager with --allocate-node-cidrs and a free range, or set network.podCIDR"
+        return node.wait(context, "the pod CIDR", lambda api, found: _ipv4_range(found), fix)
+
+    return Awaited(POD_CIDR, ask, wait)
+
+
+def _ipv4_range(node: Json) -> str:
+    spec = node.get("spec", {})
+    for cidr in spec.get("podCIDRs") or [spec.get("podCIDR")]:
+        if cidr and ":" not in cidr:
+            return str(cidr)
+    raise OSError("the Node has none")
+
+
+def _ready(node: Json) -> Json:
+    conditions = node.get("status", {}).get("conditions") or ()
+    return next((condition for condition in conditions if condition.get("type") == "Ready"), {})
+
+
+def _time(text: str | None) -> float:
+    return datetime.fromisoformat(text).timestamp() if text else 0

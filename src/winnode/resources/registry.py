@@ -1,0 +1,109 @@
+"""Registry values, machine environment variables and the machine's Path."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import PureWindowsPath
+
+from winnode.host.registry import ENVIRONMENT_KEY, Value
+from winnode.model.resource import OK, Edge, Observation, absent, different
+from winnode.resources.base import Context, Late, NodeResource, Undo
+from winnode.resources.diff import hide_sensitive
+
+# Every PathEntry rewrites the same value.
+_PATH_LOCK = threading.Lock()
+
+
+class RegistryValue(NodeResource):
+    kind = "registry value"
+
+    key: str
+    name: str
+    value: Late[Value]
+
+    @property
+    def subject(self) -> str:
+        return rf"{self.key}\{self.name}"
+
+    def observe(self, context: Context) -> Observation:
+        found, wanted = context.host.registry.get(self.key, self.name), context.resolve(self.value)
+        if found == wanted:
+            return OK
+        shown = hide_sensitive(f"{self.name}={wanted.data}")[len(self.name) + 1 :]
+        return different(shown) if found else absent(shown)
+
+    def apply(self, context: Context, seen: Observation) -> None:
+        context.claim(ValueUndo(self.key, self.name, context.host.registry.get(self.key, self.name)))
+        context.host.registry.set(self.key, self.name, context.resolve(self.value))
+
+
+class Variable(RegistryValue):
+    kind = "variable"
+
+    @property
+    def subject(self) -> str:
+        return self.name
+
+
+def variable(name: str, text: Late[str], needs: Sequence[Edge] = ()) -> Variable:
+    return Variable(ENVIRONMENT_KEY, name, lambda context: Value("string", context.resolve(text)), needs=needs)
+
+
+class ValueUndo(Undo, tag="registry-value"):
+    path: str
+    name: str
+    value: Value | None
+
+    @property
+    def key(self) -> str:
+        return rf"registry value {self.path}\{self.name}"
+
+    def undo(self, context: Context) -> None:
+        if self.value is None:
+            context.host.registry.delete(self.path, self.name)
+        else:
+            context.host.registry.set(self.path, self.name, self.value)
+
+
+class PathEntry(NodeResource):
+    kind = "Path entry"
+
+    directory: PureWindowsPath
+
+    @property
+    def subject(self) -> str:
+        return str(self.directory)
+
+    def observe(self, context: Context) -> Observation:
+        return OK if any(_names(entry, self.directory) for entry in _path(context)[1]) else absent()
+
+    def apply(self, context: Context, seen: Observation) -> None:
+        context.claim(PathEntryUndo(str(self.directory)))
+        with _PATH_LOCK:
+            value, entries = _path(context)
+            # Before a closing semicolon, so that taking it out again restores the text.
+            entries.insert(len(entries) - (entries[-1:] == [""]), str(self.directory))
+            context.host.registry.set(ENVIRONMENT_KEY, "Path", Value(value.kind, ";".join(entries)))
+
+
+class PathEntryUndo(Undo, tag="path-entry"):
+    directory: str
+
+    @property
+    def key(self) -> str:
+        return f"Path entry {self.directory}"
+
+    def undo(self, context: Context) -> None:
+        with _PATH_LOCK:
+            value, entries = _path(context)
+            kept = [entry for entry in entries if not _names(entry, PureWindowsPath(self.directory))]
+            if kept != entries:
+                context.host.registry.set(ENVIRONMENT_KEY, "Path", Value(value.kind, ";".join(kept)))
+
+
+def _path(context: Context) -> tuple[Value, list[str]]:
+    value = context.host.registry.get(ENVIRONMENT_KEY, "Path") or Value("expandable", "")
+    return value, str(value.data).split(";") if value.data else []
+
+
+def _names(entry: str, directory: PureWindowsPath) -> bool:
+    return PureWindowsPath(entry.strip(' "')) == directory

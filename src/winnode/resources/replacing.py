@@ -1,0 +1,90 @@
+"""Replaces and removes files that may be running programs, and remembers what was there."""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import PureWindowsPath
+
+from winnode.host.files import Access
+from winnode.resources.base import Context, Undo
+from winnode.spec.paths import STATE
+from winnode.state.trust import make_private_directory
+
+BACKUPS = STATE / "backups"
+_ASIDE = ".winnode-old-"
+
+
+class FileUndo(Undo, tag="file"):
+    path: str
+    descriptor: str | None = None  # None if there was no file
+
+    @property
+    def key(self) -> str:
+        return f"file {self.path}"
+
+    @property
+    def backup(self) -> PureWindowsPath:
+        return BACKUPS / hashlib.sha256(self.path.lower().encode()).hexdigest()[:32]
+
+    def undo(self, context: Context) -> None:
+        files, path = context.host.files, PureWindowsPath(self.path)
+        files.remove(path.with_name(f"{path.name}.winnode-tmp"))
+        if self.descriptor is None:
+            discard(context, path)
+        elif files.stat(path.parent):
+            if files.stat(self.backup):
+                put_in_place(context, self.backup, path)
+            if files.stat(path):
+                files.restore_security(path, self.descriptor)
+        sweep(context, path.parent)
+
+
+def claim_file(context: Context, path: PureWindowsPath) -> None:
+    """Keeps a copy of what is there, the first time that `path` is changed."""
+    files, undo = context.host.files, FileUndo(str(path))
+    if not context.has_claim(undo) and files.stat(path):
+        undo.descriptor = files.security(path).descriptor
+        make_private_directory(files, BACKUPS)
+        copy(context, path, undo.backup)
+    context.claim(undo)
+
+
+def copy(context: Context, source: PureWindowsPath, target: PureWindowsPath) -> None:
+    files = context.host.files
+    with files.open(source, "rb") as original, files.open(target, "wb") as duplicate:
+        while chunk := original.read(1 << 20):
+            duplicate.write(chunk)
+        files.flush(duplicate)
+
+
+def put_in_place(
+    context: Context, source: PureWindowsPath, target: PureWindowsPath, access: Access | None = None
+) -> None:
+    files = context.host.files
+    if access:
+        files.set_access(source, access)
+    try:
+        files.move(source, target)
+    except PermissionError:
+        _set_aside(context, target)
+        files.move(source, target)
+
+
+def discard(context: Context, path: PureWindowsPath) -> None:
+    try:
+        context.host.files.remove(path)
+    except PermissionError:
+        _set_aside(context, path)
+
+
+def sweep(context: Context, directory: PureWindowsPath) -> None:
+    """Deletes the programs that were set aside, if they have ended since."""
+    for name in context.host.files.names(directory):
+        if _ASIDE in name:
+            with suppress(PermissionError):
+                context.host.files.remove(directory / name)
+
+
+def _set_aside(context: Context, path: PureWindowsPath) -> None:
+    """Windows lets a running program be renamed, but neither replaced nor deleted."""
+    context.host.files.move(path, path.with_name(path.name + _ASIDE + os.urandom(4).hex()))

@@ -1,0 +1,224 @@
+"""A Windows service that winnode defines and keeps running."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import PureWindowsPath
+from typing import ClassVar
+
+from msgspec.structs import replace
+
+from winnode.host import errors
+from winnode.host.files import Access
+from winnode.host.registry import SERVICES_KEY, Value
+from winnode.host.services import ServiceConfig, StartType
+from winnode.model import command_line
+from winnode.model.errors import InputError
+from winnode.model.resource import OK, NotKnownYet, Observation, Watch, absent, different
+from winnode.resources import service_control as control
+from winnode.resources.base import Context, Late, NodeResource, Stage, Undo
+from winnode.resources.diff import text_diff
+
+OWN_SERVICE = "winnode"
+
+
+class Service(NodeResource):
+    """It restarts when its command line or environment changes, or something that it `uses`."""
+
+    kind = "service"
+    watch: ClassVar[Watch] = "fast"
+
+    name: str
+    argv: Late[Sequence[object]]
+    start: StartType = "demand"  # the `winnode` service starts it at boot, once what it needs is there
+    display_name: str = ""
+    dependencies: Sequence[str] = ()
+    restart_seconds: float = 10
+    reset_seconds: int = 0
+    environment: Mapping[str, str] = {}
+    logs: Sequence[PureWindowsPath] = ()
+    stage: Stage = Stage.SERVICES
+    while_stopped: Callable[[Context, Sequence[str]], None] | None = None  # given the ids of what has changed
+    awaited: bool = True  # whether applying waits for it to run
+
+    @property
+    def subject(self) -> str:
+        return self.name
+
+    def places(self) -> Iterable[tuple[PureWindowsPath, Access]]:
+        return {(log.parent, Access.PROTECTED) for log in self.logs}
+
+    def check(self, context: Context) -> None:
+        try:
+            self._config(context)
+        except NotKnownYet:
+            return
+
+    def observe(self, context: Context) -> Observation:
+        services = context.host.services
+        found, status = services.config(self.name), services.status(self.name)
+        if not found or not status:
+            return absent(diff=self._diff(context, None))
+        wanted = self._config(context)
+        if command_line.split(found.command_line) != command_line.split(wanted.command_line):
+            return different("command line", self._diff(context, found))
+        if context.host.registry.get(_key(self.name), "Environment") != self._environment():
+            return different("environment")
+        if status.state not in ("running", "starting"):
+            return different(status.state, cosmetic=True)
+        if (causes := context.journal.stale(self._stale_id)) and not self._is_this_process(context):
+            return different(f"restart for {', '.join(causes)}", cosmetic=True)
+        if _settings(found) != _settings(wanted):
+            return different("start or recovery settings", cosmetic=True)
+        return OK if status.state == "running" or not self.awaited else different("starting", cosmetic=True)
+
+    def apply(self, context: Context, seen: Observation) -> None:
+        journal, name = context.journal, self.name
+        claim_service(context, name, self.stage)
+        if seen.state == "different" and not seen.cosmetic:
+            journal.mark_stale([self._stale_id], "its settings")
+        self._define(context)
+        if self._is_this_process(context):
+            return
+        causes, dependents = journal.stale(self._stale_id), []
+        if causes:
+            dependents = control.stop(context, name)
+        if control.state_of(context, name) not in ("running", "starting"):
+            if self.while_stopped:
+                self.while_stopped(context, causes)
+            journal.assume(started_note(name), context.host.clock.now())
+            journal.clear_stale(self._stale_id)
+            control.request_start(context, name, self.logs)
+        if self.awaited:
+            control.await_running(context, name, self.logs)
+        for dependent in reversed(dependents):
+            # Ours come later in the run, when what they need is in place.
+            if not context.has_claim(ServiceUndo(dependent)):
+                control.request_start(context, dependent)
+
+    @property
+    def _stale_id(self) -> str:
+        return f"{Service.kind} {self.name}"
+
+    def _is_this_process(self, context: Context) -> bool:
+        return context.in_service and self.name == OWN_SERVICE
+
+    def _define(self, context: Context) -> None:
+        services, registry, key = context.host.services, context.host.registry, _key(self.name)
+        found, wanted = services.config(self.name), self._config(context)
+        if found is None:
+            services.create(self.name, wanted)
+        elif (found.command_line, _settings(found)) != (wanted.command_line, _settings(wanted)):
+            services.update(self.name, wanted)
+        if registry.get(key, "Environment") != (environment := self._environment()):
+            _set_environment(context, self.name, environment, private=environment is not None)
+
+    def _config(self, context: Context) -> ServiceConfig:
+        line = command_line.join(context.resolve(self.argv))
+        if len(line) >= command_line.MAX_LENGTH:
+            raise InputError("command-too-long", f"{self.name}'s command line is longer than Windows allows")
+        if line.count("%") > 1:
+            raise InputError(
+                "command-expands",
+                f"{self.name}'s arguments hold more than one %",
+                cause="Windows replaces %NAME% in a service's command line, and has no way to escape it",
+                fix="move those values to a configuration file, such as kubelet.config",
+            )
+        delays = (int(self.restart_seconds * 1000),)
+        return ServiceConfig(line, self.start, self.display_name, tuple(self.dependencies), delays, self.reset_seconds)
+
+    def _environment(self) -> Value | None:
+        lines = tuple(f"{name}={value}" for name, value in self.environment.items())
+        return Value("strings", lines) if lines else None
+
+    def _diff(self, context: Context, found: ServiceConfig | None) -> str:
+        try:
+            after = "\n".join(map(str, context.resolve(self.argv)))
+        except NotKnownYet as fact:
+            return f"(the command line holds {fact}, which is known later)"
+        before = "\n".join(command_line.split(found.command_line)) if found else ""
+        return text_diff(before.encode(), after.encode())
+
+
+def started_note(name: str) -> str:
+    return f"{name} started"
+
+
+def claim_service(context: Context, name: str, stage: Stage = Stage.SERVICES) -> None:
+    host, undo = context.host, ServiceUndo(name, at=stage)
+    if not context.has_claim(undo) and (config := host.services.config(name)):
+        key = _key(name)
+        undo = ServiceUndo(name, config, host.registry.get(key, "Environment"), host.registry.is_private(key), stage)
+        if control.state_of(context, name) != "stopped":
+            context.claim(ResumeUndo(name))
+    context.claim(undo)
+
+
+class ServiceUndo(Undo, tag="service"):
+    name: str
+    config: ServiceConfig | None = None  # None if there was no such service
+    environment: Value | None = None
+    private: bool = False
+    at: Stage = Stage.SERVICES
+
+    @property
+    def key(self) -> str:
+        return f"service {self.name}"
+
+    @property
+    def stage(self) -> Stage:
+        return self.at
+
+    def undo(self, context: Context) -> None:
+        services = context.host.services
+        if services.config(self.name) is None:
+            return
+        with control.tolerating(errors.SERVICE_MARKED_FOR_DELETE):
+            # Otherwise a recovery action that is already due would start it again.
+            control.set_start_type(context, self.name, "disabled")
+        control.stop(context, self.name)
+        if self.config is None:
+            with control.tolerating(errors.SERVICE_MARKED_FOR_DELETE):
+                services.delete(self.name)
+        else:
+            services.update(self.name, self.config)
+            _set_environment(context, self.name, self.environment, private=self.private)
+
+
+class ResumeUndo(Undo, tag="resume-service"):
+    """A service that ran before we took it over runs again, once its files are back."""
+
+    name: str
+
+    @property
+    def key(self) -> str:
+        return f"running state of {self.name}"
+
+    @property
+    def stage(self) -> Stage:
+        return Stage.RESUME
+
+    def undo(self, context: Context) -> None:
+        config = context.host.services.config(self.name)
+        if config and config.start != "disabled":
+            control.request_start(context, self.name)
+
+
+def _set_environment(context: Context, name: str, environment: Value | None, *, private: bool) -> None:
+    """A proxy's address can hold a password, and ordinary users can read a service's key."""
+    registry, key = context.host.registry, _key(name)
+    if private and not registry.is_private(key):
+        registry.set_private(key, True)
+    if environment:
+        registry.set(key, "Environment", environment)
+    else:
+        registry.delete(key, "Environment")
+    if not private and registry.is_private(key):
+        registry.set_private(key, False)
+
+
+def _settings(config: ServiceConfig) -> ServiceConfig:
+    dependencies = tuple(sorted(name.lower() for name in config.dependencies))
+    return replace(config, command_line="", display_name="", dependencies=dependencies)
+
+
+def _key(name: str) -> str:
+    return rf"{SERVICES_KEY}\{name}"
