@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-lab lint
+.PHONY: setup demo test test-lab lint bundle
 
 setup: .venv/.done
 
@@ -22,3 +22,6 @@ lint: setup
 	$(BIN)/mypy --platform linux
 	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports
+
+bundle: setup
+	$(BIN)/python -m tools.bundle

@@ -1,0 +1,1 @@
+"""The `winnode` service: it finishes runs that were cut off, builds the node at boot, and repairs it."""

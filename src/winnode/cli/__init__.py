@@ -1,0 +1,1 @@
+"""Thin commands. Only this package knows whether the host is Windows or the sandbox."""

@@ -1,0 +1,76 @@
+import sys
+import threading
+from typing import TYPE_CHECKING
+
+import click
+
+from winnode.cli.options import Target, target_options
+from winnode.cli.output import Output
+from winnode.model.errors import InputError
+
+if TYPE_CHECKING:
+    from winnode.operations.site import Site
+
+
+@click.command(short_help="Be the winnode service, or pause its repairs.")
+@click.option("--pause", metavar="DURATION", help="Make no repairs for this long, such as 2h.")
+@click.option("--resume", is_flag=True, help="End a pause.")
+@target_options
+@click.pass_obj
+def agent(output: Output, target: Target, pause: str | None, resume: bool) -> int:
+    """Keep the node as specified. Windows runs this as the `winnode` service; in a console, Ctrl-C ends it.
+
+    \b
+    Examples:
+      winnode agent --pause 2h
+      winnode agent --resume
+    """
+    from winnode.cli.session import session
+
+    if not (pause or resume or target.sandbox) and _served_for_windows():
+        return 0
+    with session(target, output) as here:
+        if pause or resume:
+            return _set_pause(output, here.site, pause)
+        serve(here.site, here.site.progress.cancelled)
+    return output.finish({})
+
+
+def serve(site: "Site", stop: threading.Event) -> None:
+    from winnode.agent.loop import Agent
+    from winnode.model.progress import Progress
+
+    site.in_service, site.progress = True, Progress(cancelled=stop)
+    Agent(site).serve(stop)
+
+
+def _served_for_windows() -> bool:
+    """False if Windows did not start us as a service."""
+    if sys.platform == "win32":
+        from winnode.cli.session import windows_site
+        from winnode.resources.service import OWN_SERVICE
+        from winnode.resources.service_control import tolerating
+        from winnode.windows.service_main import NOT_STARTED_AS_A_SERVICE, run_service
+
+        with tolerating(NOT_STARTED_AS_A_SERVICE):
+            run_service(OWN_SERVICE, lambda stop: serve(windows_site(), stop))
+            return True
+    return False
+
+
+def _set_pause(output: Output, site: "Site", duration: str | None) -> int:
+    from winnode.spec.scalars import seconds
+    from winnode.state.store import Pause
+
+    site.stored_layer([])
+    if duration is None:
+        site.store.pause.delete()
+        output.line("repairs are on")
+        return output.finish({"pausedUntil": None})
+    try:
+        until = site.host.clock.now() + seconds(duration)
+    except ValueError as error:
+        raise InputError("usage", f"--pause: {error}") from None
+    site.store.pause.save(Pause(until))
+    output.line(f"repairs are paused for {duration}; a reboot still builds the node")
+    return output.finish({"pausedUntil": until})

@@ -1,0 +1,135 @@
+"""The options that several commands share."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from winnode.spec.layer import Layer
+
+Command = Callable[..., Any]
+
+json_option = click.option("--json", is_flag=True, expose_value=False, help="Print one JSON document on stdout.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+reboot_option = click.option("--reboot", is_flag=True, help="Restart Windows if a feature needs that.")
+
+
+@dataclass(frozen=True)
+class Target:
+    sandbox: Path | None
+    online: bool
+
+
+@dataclass(frozen=True)
+class Sources:
+    sources: tuple[str, ...]
+    settings: tuple[str, ...]
+    token: str | None
+    discovery_token_ca_cert_hash: tuple[str, ...]
+    discovery_token_unsafe_skip_ca_verification: bool
+    discovery_token: str | None
+    tls_bootstrap_token: str | None
+    discovery_file: str | None
+    node_name: str | None
+    cri_socket: str | None
+
+    @property
+    def are_given(self) -> bool:
+        return bool(self.sources) or self._has_join_flags
+
+    @property
+    def _has_join_flags(self) -> bool:
+        discovery = (self.token, self.discovery_token, self.discovery_file, self.tls_bootstrap_token)
+        return any(discovery) or bool(self.discovery_token_ca_cert_hash)
+
+    def layers(self) -> list[Layer]:
+        from winnode import sources
+
+        files = list(self.sources)
+        flags = []
+        if self._has_join_flags:
+            server = next((word for word in files if _is_address(word)), None)
+            files = [word for word in files if word != server]
+            flags = [
+                sources.from_join_flags(
+                    server,
+                    self.token,
+                    self.discovery_token_ca_cert_hash,
+                    self.discovery_token_unsafe_skip_ca_verification,
+                    discovery_token=self.discovery_token,
+                    tls_bootstrap_token=self.tls_bootstrap_token,
+                    discovery_file=self.discovery_file,
+                    node_name=self.node_name,
+                    cri_socket=self.cri_socket,
+                )
+            ]
+        elif self.node_name:
+            flags = [Layer("--node-name", {"node": {"name": self.node_name}})]
+        return [*(layer for name in files for layer in _read(name)), *flags, *sources.from_settings(self.settings)]
+
+
+def _is_address(word: str) -> bool:
+    return word != "-" and word.rpartition(":")[2].isdecimal() and not os.path.exists(word)
+
+
+def _read(name: str) -> list[Layer]:
+    from winnode import sources
+    from winnode.spec.masking import BOOTSTRAP_TOKEN, MASK, mask_urls
+
+    shown = "stdin" if name == "-" else mask_urls(re.sub(BOOTSTRAP_TOKEN, MASK, name))
+    try:
+        with click.open_file(name, "rb") as file:
+            return sources.read(shown, file.read(sources.MAX_BYTES + 1))
+    except (OSError, ValueError) as error:
+        unread = Layer(shown)
+        hint = "; an API server's address needs --token" if _is_address(name) else ""
+        unread.refuse("", f"cannot be read: {getattr(error, 'strerror', None) or error}{hint}")
+        return [unread]
+
+
+def _grouped(name: str, group: type[Any], *decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Passes several options to the command as one argument."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def gather(*arguments: Any, **options: Any) -> Any:
+            values = group(**{field.name: options.pop(field.name) for field in fields(group)})
+            return command(*arguments, **options, **{name: values})
+
+        gathering: Command = gather
+        for decorator in reversed(decorators):
+            gathering = decorator(gathering)
+        return gathering
+
+    return decorate
+
+
+target_options = _grouped(
+    "target",
+    Target,
+    click.option(
+        "--sandbox", metavar="DIR", type=click.Path(path_type=Path), help="Use the simulated Windows Server in DIR."
+    ),
+    click.option("--online", is_flag=True, help="With --sandbox: download for real, and use the real API server."),
+    json_option,
+)
+
+source_options = _grouped(
+    "sources",
+    Sources,
+    click.argument("sources", nargs=-1, metavar="[SOURCE]..."),
+    click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Set a NodeSpec key, over the sources."),
+    click.option("--token", help="As for `kubeadm join`; a SOURCE is then the API server's HOST:PORT."),
+    click.option("--discovery-token-ca-cert-hash", multiple=True, metavar="sha256:HEX", help="The CA's pin."),
+    click.option("--discovery-token-unsafe-skip-ca-verification", is_flag=True, help="Join with no pin."),
+    click.option("--discovery-token", help="As for `kubeadm join`."),
+    click.option("--tls-bootstrap-token", help="As for `kubeadm join`."),
+    click.option("--discovery-file", help="As for `kubeadm join`."),
+    click.option("--node-name", help="As for `kubeadm join`."),
+    click.option("--cri-socket", help="As for `kubeadm join`."),
+)

@@ -1,0 +1,78 @@
+"""Everything that the command line prints passes through here, and so through the redactor."""
+
+import json
+import re
+import sys
+from contextlib import suppress
+from typing import Any, TextIO
+
+import click
+
+from winnode.model.errors import InputError, WinnodeError
+from winnode.model.redaction import Redactor
+
+# Logs and servers' replies are quoted, and must not be able to drive the terminal.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Output:
+    def __init__(self, *, as_json: bool) -> None:
+        self.as_json = as_json
+        self.redact = Redactor()
+        self.simulated = False
+
+    def line(self, text: str = "") -> None:
+        """Part of the result, unless that is a JSON document."""
+        if not self.as_json:
+            _write(sys.stdout, self.clean(text))
+
+    def aside(self, text: str) -> None:
+        _write(sys.stderr, self.clean(text))
+
+    def verbatim(self, text: str) -> None:
+        """For a document whose secrets are already masked, or are meant to be shown."""
+        click.echo(text.encode(), nl=False)
+
+    def clean(self, text: str) -> str:
+        return _CONTROLS.sub("?", self.redact(text))
+
+    def finish(self, document: dict[str, Any], error: WinnodeError | None = None) -> int:
+        if self.as_json:
+            head: dict[str, Any] = {"ok": error is None, "simulated": self.simulated}
+            if error:
+                head["error"] = {"name": error.name, "message": error.summary, "cause": error.cause, "fix": error.fix}
+            _write(sys.stdout, json.dumps(self._redacted(head | document), indent=2))
+        if error:
+            self.aside(f"error: {error.summary}")
+            for label, text in (("cause:", error.cause), ("fix:  ", error.fix)):
+                if text:
+                    self.aside(f"  {label} " + text.replace("\n", "\n         "))
+        return error.exit_code if error else 0
+
+    def fail(self, error: WinnodeError) -> int:
+        return self.finish({}, error)
+
+    def confirm(self, question: str, answered: bool) -> None:
+        self.aside(question)
+        if answered:
+            return
+        if not sys.stdin or not sys.stdin.isatty():
+            raise InputError("not-confirmed", "this needs a confirmation", fix="pass --yes")
+        if not click.confirm("Go on?", err=True):
+            raise InputError("not-confirmed", "nothing was changed")
+
+    def _redacted(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._redacted(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._redacted(each) for each in value]
+        return self.redact(value) if isinstance(value, str) else value
+
+
+def _write(stream: TextIO | None, text: str) -> None:
+    """A run outlives its caller, so a console or pipe that has gone is no error."""
+    if stream:
+        with suppress(OSError, ValueError):
+            encoding = stream.encoding or "utf-8"
+            stream.write(text.encode(encoding, "backslashreplace").decode(encoding) + "\n")
+            stream.flush()

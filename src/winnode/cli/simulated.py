@@ -1,0 +1,117 @@
+"""What the command line does for a sandbox that Windows does by itself."""
+
+import threading
+from dataclasses import replace
+from functools import partial
+from pathlib import PureWindowsPath
+
+import msgspec
+
+from winnode.cli.options import Target
+from winnode.cli.output import Output
+from winnode.components.assembly import resources_of
+from winnode.engine.steps import Listener
+from winnode.model.errors import InputError, RebootNeeded, WinnodeError
+from winnode.model.progress import Progress
+from winnode.operations.fetching import real_fetcher
+from winnode.operations.result import Result
+from winnode.operations.site import Site
+from winnode.operations.transition import resume
+from winnode.resources.artifact import Artifact
+from winnode.resources.service import OWN_SERVICE
+from winnode.sandbox import Sandbox
+from winnode.spec import NodeSpec
+from winnode.spec.paths import STATE
+from winnode.spec.scalars import seconds
+from winnode.state.lock import try_lock
+
+
+def open_sandbox(target: Target, output: Output, *, sources_given: bool) -> Sandbox:
+    """A machine keeps the mode of its first join: placeholders are no real programs, nor the reverse."""
+    assert target.sandbox is not None
+    output.simulated = True
+    sandbox = Sandbox(target.sandbox)
+    if sandbox.online != target.online and (target.online or sources_given):
+        if sandbox.inside.files.stat(STATE / "journal.json"):
+            was, fix = ("online", "add --online") if sandbox.online else ("offline", "leave out --online")
+            raise InputError("sandbox-mode", f"{target.sandbox} was built {was}", fix=f"{fix}, or use a new directory")
+        sandbox = Sandbox(target.sandbox, online=target.online)
+    network = "online" if sandbox.online else "offline, so hashes and CA pins are not verified (offline)"
+    output.aside(f"simulated Windows Server in {target.sandbox}; {network}")
+    return sandbox
+
+
+def sandbox_site(sandbox: Sandbox) -> Site:
+    def settled(spec: NodeSpec) -> None:
+        sandbox.suit(spec)
+        sandbox.preinstall(_programs_without_a_download(spec))
+
+    host = sandbox.host
+    if not sandbox.online:
+        return Site(
+            host, sandbox.offline_cluster(), lambda spec: sandbox.offline_fetcher(), met=sandbox.suit, settled=settled
+        )
+    from winnode.kube.client import HttpCluster
+
+    return Site(host, HttpCluster(host), lambda spec: real_fetcher(host, spec), met=sandbox.suit, settled=settled)
+
+
+def service_runs(sandbox: Sandbox) -> bool:
+    status = sandbox.inside.services.status(OWN_SERVICE)
+    return status is not None and status.state in ("starting", "running")
+
+
+def keep_alive(sandbox: Sandbox, output: Output, stop: threading.Event) -> None:
+    """Does the `winnode` service's work whenever that service runs, afresh after each restart."""
+    from winnode.agent.loop import TICK_SECONDS, Agent
+
+    site = sandbox_site(sandbox)
+    site.in_service, site.progress, site.redact = True, Progress(cancelled=stop), output.redact
+    site.watcher = _Named(output, sandbox.directory.name)
+    while not stop.is_set():
+        if sandbox.reboot_requested and (lock := try_lock(site.host)):
+            with lock:
+                sandbox.reboot()
+        Agent(site).serve(stop, partial(_is_alive, sandbox, site.host.system.boot_id()))
+        stop.wait(TICK_SECONDS / 4)
+
+
+def _is_alive(sandbox: Sandbox, boot_id: str) -> bool:
+    return service_runs(sandbox) and sandbox.inside.system.boot_id() == boot_id and not sandbox.reboot_requested
+
+
+class _Named(Listener):
+    def __init__(self, output: Output, name: str) -> None:
+        self._output, self._name = output, name
+
+    def say(self, text: str, *, warning: bool = False) -> None:
+        self._output.aside(f"{self._name}: {text}")
+
+
+def through_reboots(sandbox: Sandbox, site: Site, result: Result) -> Result:
+    """Restarts the machine, and does what its service does at boot, for as long as the run asks for that."""
+    while isinstance(result.error, RebootNeeded) and result.spec:
+        site.say(f"restarting the simulated machine: {result.error.cause}")
+        with site.locked(seconds(result.spec.timeouts.lock)):
+            sandbox.reboot()
+            sandbox.settle()
+            resumed = resume(replace(site, in_service=True)) if service_runs(sandbox) else None
+        if resumed is None:
+            raise WinnodeError("not-resumed", "the winnode service did not go on after the restart")
+        for name, step in result.steps.items():
+            if step.outcome == "applied" and resumed.steps.get(name, step).outcome == "ok":
+                resumed.steps[name] = step
+            elif isinstance(step.error, RebootNeeded) and name in resumed.steps:
+                resumed.steps[name] = msgspec.structs.replace(step, outcome="applied", error=None)
+        result = resumed
+    return result
+
+
+def _programs_without_a_download(spec: NodeSpec) -> dict[PureWindowsPath, str]:
+    artifacts = [resource for resource in resources_of(spec) if isinstance(resource, Artifact) and resource.adoptable]
+    return {
+        artifact.target(member): artifact.package.version
+        for artifact in artifacts
+        for member in (*artifact.package.required, *artifact.package.optional)
+        if "*" not in member
+    }

@@ -1,0 +1,74 @@
+"""What the machine knows."""
+
+import itertools
+import zlib
+from pathlib import PureWindowsPath
+
+from winnode import __version__
+from winnode.discovery.surroundings import Surroundings
+from winnode.host import Host
+from winnode.kube import releases
+from winnode.model import command_line
+from winnode.model.errors import InputError
+from winnode.sources import assemble
+from winnode.spec import NodeSpec
+from winnode.spec.layer import Layer
+from winnode.spec.paths import OWN_PROGRAMS, Paths
+
+
+def from_machine(spec: NodeSpec, around: Surroundings) -> None:
+    machine, stored = around.host.system.machine(), around.stored
+    if not spec.node.name:
+        # The stored name outlasts a renaming of the machine.
+        spec.node.name = stored.node.name if stored else _checked_name(machine.name)
+    spec.runtime.pause_image = spec.runtime.pause_image or releases.pause_image_for(machine.build)
+    if spec.kube_proxy.dsr and not releases.supports_dsr(machine.build, machine.revision):
+        around.warn(f"direct server return is off: Windows {machine.build}.{machine.revision} is too old for it")
+        spec.kube_proxy.dsr = False
+    _follow_installed_containerd(spec, around)
+    _own_program(spec, around.host)
+
+
+def _checked_name(host_name: str) -> str | None:
+    return assemble([Layer("the host name (set node.name instead)", {"node": {"name": host_name}})]).node.name
+
+
+def _follow_installed_containerd(spec: NodeSpec, around: Surroundings) -> None:
+    service, stored = around.host.services.config("containerd"), around.stored
+    if service is None or spec.runtime.name != "containerd":
+        return
+    argv = command_line.split(service.command_line)
+    directory = PureWindowsPath(argv[0]).parent
+    is_our_default = stored is not None and directory == stored.paths.bin
+    if spec.paths.runtime_bin == spec.paths.bin and argv[0].lower().endswith("containerd.exe") and not is_our_default:
+        spec.paths.runtime_bin = directory
+    words = [word for argument in argv for word in (argument.split("=", 1) if argument.startswith("-") else [argument])]
+    given = [value for flag, value in itertools.pairwise(words) if flag in ("--config", "-config", "-c")]
+    if given and spec.paths.runtime_config == Paths().runtime_config and PureWindowsPath(given[-1]).is_absolute():
+        spec.paths.runtime_config = PureWindowsPath(given[-1])
+
+
+def _own_program(spec: NodeSpec, host: Host) -> None:
+    program = host.system.program()
+    if not program.bundled:
+        for directory in program.directories:
+            security = host.files.security(directory)
+            if security.others_write or not security.owner_trusted:
+                raise InputError(
+                    "untrusted-path",
+                    f"the winnode service cannot run from {directory}",
+                    cause="an ordinary user can change that directory, and the service runs as SYSTEM",
+                    fix=r"use the bundle, or install Python and winnode under C:\Program Files",
+                )
+        spec.agent.command, spec.agent.source = list(program.command), None
+        return
+    source = target = program.directories[0]
+    if source.parent != OWN_PROGRAMS:
+        # Two builds of one version must not share a directory.
+        sizes = [
+            (name, info.size)
+            for name in host.files.names(source)
+            if (info := host.files.stat(source / name)) and not info.is_directory
+        ]
+        target = OWN_PROGRAMS / f"{__version__}-{zlib.crc32(repr(sizes).encode()):08x}"
+    spec.agent.command, spec.agent.source = [str(target / PureWindowsPath(program.command[0]).name)], source

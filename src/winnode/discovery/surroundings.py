@@ -1,0 +1,19 @@
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from winnode.host import Host
+from winnode.kube.api import Cluster
+from winnode.model.progress import Progress
+from winnode.spec import NodeSpec
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What discovery may ask."""
+
+    host: Host
+    cluster: Cluster
+    progress: Progress
+    stored: NodeSpec | None  # from an earlier join
+    met: Callable[[NodeSpec], None]  # hears of the spec each time that it has grown
+    warn: Callable[[str], None]

@@ -1,0 +1,14 @@
+from winnode.fetch.caching import CachingFetcher
+from winnode.fetch.package import Fetcher
+from winnode.fetch.settings import FetchSettings
+from winnode.host import Host
+from winnode.spec import NodeSpec
+from winnode.spec.paths import CACHE
+from winnode.spec.scalars import seconds
+
+
+def real_fetcher(host: Host, spec: NodeSpec) -> Fetcher:
+    stall, deadline = seconds(spec.timeouts.stall), seconds(spec.timeouts.download)
+    return CachingFetcher(
+        host, CACHE, FetchSettings(spec.proxy.url, tuple(spec.proxy.exempt), spec.proxy.ca, stall, deadline)
+    )

@@ -1,0 +1,15 @@
+from msgspec import Struct, field
+
+from winnode.engine.steps import Steps
+from winnode.model.errors import WinnodeError
+from winnode.spec import NodeSpec
+
+
+class Result(Struct):
+    """What a verb did, or would do."""
+
+    spec: NodeSpec | None
+    steps: Steps = field(default_factory=Steps)
+    error: WinnodeError | None = None
+    summary: str = ""
+    awaited: list[str] = []  # what others must still do

@@ -1,0 +1,101 @@
+"""A spec's resources on one site, ready for the engine."""
+
+import itertools
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
+
+from winnode.components.assembly import order_kubelet, resources_of
+from winnode.engine.engine import Engine
+from winnode.engine.graph import Graph
+from winnode.fetch.package import Fetcher
+from winnode.model.progress import Progress
+from winnode.model.resource import Resource
+from winnode.operations.site import Site
+from winnode.resources.base import Context, NodeResource, Stage
+from winnode.resources.fact import POD_CIDR
+from winnode.resources.hook import Hook
+from winnode.resources.leftover import Leftover, leftovers
+from winnode.resources.note import Note
+from winnode.spec import NodeSpec
+from winnode.spec.scalars import seconds
+
+_EARLY_UNDO = "early undo"
+
+
+class Run:
+    def __init__(
+        self, site: Site, spec: NodeSpec, *, repairing: bool = False, progress: Progress | None = None
+    ) -> None:
+        self.site = site
+        self.spec = spec
+        self.repairing = repairing
+        self.progress = progress or site.progress
+        self.journal = site.journal()
+
+    @cached_property
+    def fetcher(self) -> Fetcher:
+        return self.site.fetcher_for(self.spec)
+
+    @cached_property
+    def resources(self) -> list[NodeResource]:
+        resources, files = resources_of(self.spec), self.site.host.files
+        order_kubelet(resources, lambda path: bool(files.stat(path)), bool(self.journal.note(POD_CIDR.name, str)))
+        return resources
+
+    def forget_survey(self) -> None:
+        """A survey leaves its assumptions in the journal."""
+        self.journal = self.site.journal()
+
+    def whole(self, keep: Callable[[NodeResource], bool] = lambda resource: True) -> Engine[Context]:
+        """The spec's resources, and the undoing of whatever an earlier spec left."""
+        resources = [resource for resource in self.resources if keep(resource)]
+        unwanted = in_order(leftovers(self.journal, [resource.id for resource in self.resources]))
+        live = [resource for resource in resources if resource.timeout == "network" or resource.kind == "service"]
+        for leftover in unwanted:
+            if leftover.undo.stage <= Stage.RUNTIME:
+                # A service or network that has been renamed would be in its successor's way.
+                leftover.tags = [_EARLY_UNDO]
+            else:
+                leftover.optional = True
+                leftover.needs = [
+                    resource for resource in resources if not resource.optional and resource.role != "action"
+                ]
+        for resource in live:
+            resource.after = [*resource.after, _EARLY_UNDO]
+        return self.engine([*resources, *unwanted])
+
+    def watched(self) -> Engine[Context]:
+        """What the service keeps right."""
+        return self.engine(r for r in self.resources if r.role in ("state", "fact") and r.watch != "never")
+
+    def engine(self, resources: Iterable[NodeResource]) -> Engine[Context]:
+        graph = Graph(resources)
+        return Engine(graph, self.journal, self.site.host.clock, self.site, self.progress, self.context, self._limit)
+
+    def context(self, resource: Resource[Any] | None = None, progress: Progress | None = None) -> Context:
+        site, resource = self.site, resource or Note("")
+        return Context(
+            site.host,
+            self.journal,
+            self.fetcher,
+            site.cluster,
+            progress or self.progress,
+            resource.id,
+            self._limit(resource),
+            resource.timeout,
+            self.repairing,
+            site.in_service,
+        )
+
+    def _limit(self, resource: Resource[Any]) -> float:
+        return (
+            resource.seconds if isinstance(resource, Hook) else seconds(getattr(self.spec.timeouts, resource.timeout))
+        )
+
+
+def in_order(undoing: Iterable[Leftover]) -> list[Leftover]:
+    chain = list(undoing)
+    for earlier, later in itertools.pairwise(chain):
+        later.after = [earlier]
+    return chain
