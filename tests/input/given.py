@@ -1,12 +1,17 @@
-"""Sources as paths, texts or bytes, through to a spec or to its problems."""
+"""Sources as paths, texts or bytes, through `winnode config` to a spec or to its problems."""
 
+import io
+import json
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from tests.support.shared import SHARED
+from winnode.cli.main import run
 from winnode.model.errors import InvalidInput
-from winnode.sources import assemble, from_settings, read
+from winnode.spec.document import from_stored
 
 KUBE_ENV = SHARED / "reference/gce/inputs/kube-env"
 OLD_KUBE_ENV = SHARED / "samples/gce/kube-env-2022-v1.24.yaml"
@@ -22,10 +27,24 @@ TOKEN = "sample.0000madeup0000aa"
 PIN = "sha256:89cd51d5ee31de05ff98d1711e972fb4273f1b9bb12d334d5cee5f3108650a76"
 
 
+def config(*sources, options=()):
+    """The exit code and the output. The sources are called a, b, c..."""
+    files = dict(zip("abcdef", sources or ["kind: NodeSpec"], strict=False))
+    output = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
+    with TemporaryDirectory() as directory, chdir(directory), redirect_stdout(output), redirect_stderr(io.StringIO()):
+        for name, source in files.items():
+            Path(name).write_bytes(_bytes(source))
+        return run(["config", *files, *options]), output.buffer.getvalue().decode()
+
+
 def spec_of(*sources, settings=()):
-    """The sources are called a, b, c..."""
-    layers = [layer for name, source in zip("abcdef", sources, strict=False) for layer in read(name, _bytes(source))]
-    return assemble(layers + from_settings(settings))
+    options = ["--json", "--all", "--show-secrets", *(f"--set={setting}" for setting in settings)]
+    code, output = config(*sources, options=options)
+    document = json.loads(output)
+    if code:
+        assert (code, document["error"]["name"]) == (2, "invalid-input"), document
+        raise InvalidInput(document["error"]["cause"].split("\n"))
+    return from_stored(document)
 
 
 def problems_of(*sources, settings=()):

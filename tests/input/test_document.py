@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.input.given import KUBE_ENV, KUBECONFIG, SAMPLES, TOKEN, problems_of, spec_of
+from tests.input.given import KUBE_ENV, KUBECONFIG, SAMPLES, TOKEN, config, problems_of, spec_of
 from tests.support.shared import ROOT
 from tools.nodespec_reference import files
 from winnode.sources import assemble, from_settings
@@ -55,7 +55,8 @@ def test_a_setting_over_a_stored_spec_moves_the_paths_that_follow():
 @pytest.mark.parametrize("everything", [False, True])
 def test_secrets_are_masked_and_listed(everything):
     spec = spec_of(KUBE_ENV, KUBECONFIG, MARKED)
-    shown, secrets = to_yaml(to_document(spec, everything=everything)), secrets_of(spec)
+    _, shown = config(KUBE_ENV, KUBECONFIG, MARKED, options=["--all"] * everything)
+    secrets = secrets_of(spec)
     assert "MARK" not in shown
     assert "http://me:<masked>@proxy:3128" in shown
     assert not [secret for secret in secrets if secret in shown]
@@ -65,7 +66,7 @@ def test_secrets_are_masked_and_listed(everything):
 
 
 def test_each_masked_value_is_refused_by_name():
-    shown = to_yaml(to_document(spec_of(KUBE_ENV, KUBECONFIG, MARKED)))
+    _, shown = config(KUBE_ENV, KUBECONFIG, MARKED)
     problems = problems_of(shown)
     assert len(problems) == shown.count("<masked>") == 11
     assert "a: proxy.url: this holds <masked>, which stands for a hidden secret; put the real value back" in problems

@@ -11,12 +11,8 @@ READER = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20))
 resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
-from winnode.model.errors import InvalidInput
-from winnode.sources import assemble, read
-try:
-    assemble(read("a", sys.stdin.buffer.read()))
-except InvalidInput as error:
-    print(error.cause)
+from winnode.cli.main import run
+sys.exit(run(["config", "-"]))
 """
 
 
@@ -60,6 +56,6 @@ CASES = {
 def test_it_is_refused_within_the_caps(case):
     text, message = CASES[case]
     result = subprocess.run([sys.executable, "-c", READER], input=text, capture_output=True, text=True, timeout=120)
-    assert (result.returncode, result.stderr) == (0, "")
-    assert message in result.stdout
-    assert len(result.stdout) < 20_000
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr
+    assert len(result.stderr) < 20_000

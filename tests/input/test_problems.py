@@ -28,6 +28,7 @@ def test_every_problem_of_every_source_comes_at_once():
         ("node: {name: a, NAME: b}", "node.name: given twice"),
         ("node:\n\tname: a", "line 2: not valid YAML or JSON: indent with spaces"),
         ("```yaml\nnode: {}\n```", "Markdown fence"),
+        ('{\n// note\n"node": {}}', "line 2: not valid YAML or JSON: comments start with #"),
         ("node.name: a", "did you mean node.name, written as nested keys?"),
         ("node: {name: [a]}", "expected one value, and found a list"),
         ("node: {name: !Ref a}", "YAML tag"),
