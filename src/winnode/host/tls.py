@@ -22,7 +22,11 @@ def context_for(tls: Tls) -> ssl.SSLContext:
     elif tls.only_ca is not None:
         _trust(context, tls.only_ca)
     else:
+        import certifi
+
         context.load_default_certs()
+        # A new Windows Server holds few roots, and fetches the rest only for its own TLS stack.
+        _trust(context, certifi.contents())
         if tls.extra_ca:
             _trust(context, tls.extra_ca)
     if tls.certificate and tls.key:
