@@ -1,5 +1,6 @@
 """The machine as one JSON document."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -22,6 +23,7 @@ def show(state: State, host: Host) -> Json:
 
 
 def _document(state: State, host: Host) -> Json:
+    defender = host.defender.settings()
     return {
         "simulated": True,
         "online": state.setup.get().online,
@@ -30,7 +32,7 @@ def _document(state: State, host: Host) -> Json:
         "networks": sorted(map(_network, state.networks.values()), key=lambda each: each["name"]),
         "endpoints": sorted(map(_endpoint, state.endpoints.values()), key=lambda each: each["name"]),
         "policyLists": len(state.policy_lists.names()),
-        "adapters": host.net.adapters(),
+        "adapters": [_camel_case(adapter) for adapter in host.net.adapters()],
         "routes": _routes(state, host),
         "registry": _registry(state),
         "environment": SimulatedRegistry(state).machine_environment(),
@@ -40,10 +42,15 @@ def _document(state: State, host: Host) -> Json:
         "pods": [{"name": pod.name, "namespace": pod.namespace, "ip": pod.ip} for pod in runtime.pods(host)],
         "tasks": dict(state.tasks.values()),
         "accounts": state.accounts.values(),
-        "defender": host.defender.settings(),
+        "defender": defender and _camel_case(defender),
         "commands": state.commands.values(),
         "events": sorted(state.events.values(), key=lambda event: event["id"]),
     }
+
+
+def _camel_case(record: msgspec.Struct) -> Json:
+    fields = msgspec.structs.asdict(record)
+    return {re.sub("_(.)", lambda letter: letter[1].upper(), name): value for name, value in fields.items()}
 
 
 def _service(service: Service) -> Json:
