@@ -1,3 +1,4 @@
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, final
@@ -10,6 +11,8 @@ from winnode.windows.errors import host_errors
 
 _api: Any = win32service  # its published type stubs are wrong for most of these calls
 _DELETE = 0x10000
+_DATABASE_LOCKED = 1055  # while another service is starting
+_LOCKED_SECONDS, _RETRY_SECONDS = 120, 0.1
 _OWN_EXIT_CODE = 1066
 _NEVER_STARTED = 1077
 # Setting a restart as a recovery action takes the right to start.
@@ -67,8 +70,13 @@ class WindowsServices(Services):
             _set_recovery(service, config)
 
     def start(self, name: str) -> None:
-        with host_errors(name), _opened(name, _api.SERVICE_START) as service:
-            _api.StartService(service, None)
+        deadline = time.monotonic() + _LOCKED_SECONDS
+        while True:
+            passing = (_DATABASE_LOCKED,) if time.monotonic() < deadline else ()
+            with host_errors(name, ignore=passing), _opened(name, _api.SERVICE_START) as service:
+                _api.StartService(service, None)
+                return
+            time.sleep(_RETRY_SECONDS)
 
     def stop(self, name: str) -> None:
         with host_errors(name), _opened(name, _api.SERVICE_STOP) as service:

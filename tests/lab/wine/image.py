@@ -25,6 +25,9 @@ REGISTRY = r"""REGEDIT4
 "ProductName"="Windows Server 2022 Datacenter"
 "InstallationType"="Server Core"
 
+[HKEY_LOCAL_MACHINE\System\CurrentControlSet\Control]
+"ServicesPipeTimeout"="60000"
+
 [HKEY_LOCAL_MACHINE\System\CurrentControlSet\Control\ProductOptions]
 "ProductType"="ServerNT"
 

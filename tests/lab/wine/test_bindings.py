@@ -57,6 +57,17 @@ result = answers == [call() for call in calls] * 8
     assert shared_machine.python(code) is True
 
 
+def test_the_self_test_leaves_nothing_behind(shared_machine):
+    def traces():
+        services = shared_machine.run("reg", "query", r"HKLM\SYSTEM\CurrentControlSet\Services").stdout
+        return shared_machine.box.show(), services, sorted(shared_machine.path(r"C:\ProgramData").iterdir())
+
+    before = traces()
+    results = shared_machine.python("from winnode.windows import self_test; result = self_test.run(host)")
+    assert {passed for _, passed, _ in results} == {True}, results
+    assert traces() == before
+
+
 def test_making_the_host_loads_no_binding(shared_machine):
     code = "result = [name for name in sys.modules if name.startswith(('win32', 'pywin', 'psutil', 'ctypes', 'ssl'))]"
     assert shared_machine.python(code) == []

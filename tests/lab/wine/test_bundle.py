@@ -1,10 +1,13 @@
 import ast
 import hashlib
+import json
 import re
 import zipfile
 from pathlib import Path
 
-from tests.lab.wine.machine import UNZIPPED, Machine
+from tests.lab.wine.machine import UNZIPPED
+from tests.lab.wine.node import GCE_INPUTS
+from tests.lab.wine.prefix import windows_path
 from tools.bundle import wheels
 from tools.bundle.toolchain import ROOT, mingw
 from winnode import __version__
@@ -56,6 +59,17 @@ def test_its_python_has_every_module_that_winnode_imports(shared_machine):
     assert "win32service" in shared_machine.python(code, sorted(names - {"fcntl"}))
 
 
+def test_its_python_trusts_the_public_roots(shared_machine):
+    code = """
+from importlib.resources import files
+from winnode.host import http, tls
+roots = files("certifi").joinpath("cacert.pem").read_bytes()
+result = roots.count(b"BEGIN"), tls.context_for(http.Tls()).cert_store_stats()
+"""
+    bundled, loaded = shared_machine.python(code)
+    assert loaded["x509"] >= bundled > 50
+
+
 def test_it_ignores_other_pythons_and_the_working_directory(shared_machine):
     trap = "print('TRAP'); raise SystemExit(99)"
     for name in ("winnode/__init__", "click", "json", "encodings/__init__", "sitecustomize", "Lib/os"):
@@ -69,13 +83,11 @@ def test_it_ignores_other_pythons_and_the_working_directory(shared_machine):
     assert sorted(shared_machine.path(UNZIPPED).rglob("*")) == before
 
 
-def test_the_self_test_passes_and_leaves_nothing_behind(bundle):
-    with Machine("features: [Containers]") as machine:
-        machine.unzip(bundle)
-        before = machine.box.show()
-        done = machine.winnode("doctor", "--self-test")
-        assert done.returncode == 0, done.stdout + done.stderr
-        assert "Windows Server 2022" in done.stdout
-        assert machine.box.show() == before
-        assert not list(machine.path(r"C:\ProgramData").glob("winnode*"))
-        assert "winnode" not in machine.run("reg", "query", r"HKLM\SYSTEM\CurrentControlSet\Services").stdout
+def test_it_rehearses_a_join_in_a_sandbox(shared_machine):
+    inputs = [windows_path(GCE_INPUTS / name) for name in ("kube-env", "kubelet-config")]
+    settings = "node.name=win-node-1", "network.podCIDR=10.64.3.0/24", "kubernetes.version=1.24.0"
+    done = shared_machine.winnode("join", *inputs, *(f"--set={each}" for each in settings), "--sandbox", r"C:\box")
+    assert done.returncode == 0, done.stdout + done.stderr
+    shown = json.loads(shared_machine.winnode("sandbox", "show", r"C:\box").stdout)
+    assert shown["services"]["kubelet"]["state"] == "running"
+    assert shared_machine.service_state("kubelet") is None
