@@ -30,6 +30,7 @@ class Engine(Generic[C]):
     progress: Progress
     context: Callable[[Resource[C], Progress], C]
     limit: Callable[[Resource[C]], float]
+    patience: float  # with an observation that is unknown
 
     def check(self) -> None:
         for resource in self.graph.resources.values():
@@ -67,20 +68,17 @@ class Engine(Generic[C]):
         """Fetches and verifies all that the changes need, before any of them is made."""
 
         def work(resource: Resource[C], done: Steps, progress: Progress) -> Step:
-            if survey[resource.id].outcome == "planned":
+            if survey[resource.id].outcome == "planned" and not resource.optional:
                 resource.prepare(self.context(resource, progress), survey[resource.id].seen)
             return Step(resource, "ok")
 
         return self._run(work, Listener(), stop_on_failure=True)
 
-    def converge(self, *, repairing: bool = False, held: Collection[str] = ()) -> Steps:
+    def converge(self, *, keep_going: bool = False, repairing: bool = False, held: Collection[str] = ()) -> Steps:
         """A repair pass goes on past a failure, waits for no unknown, and leaves what is `held` as it is."""
 
         def work(resource: Resource[C], done: Steps, progress: Progress) -> Step:
-            if any(
-                not (done[name].succeeded or (repairing and done[name].seen.usable))
-                for name in self.graph.required[resource.id]
-            ):
+            if any(not (done[name].succeeded or done[name].seen.usable) for name in self.graph.required[resource.id]):
                 return Step(resource, "skipped")
             seen = self.observe(resource, progress) if repairing else self._settled(resource, progress)
             if seen.state == "unknown":
@@ -93,7 +91,7 @@ class Engine(Generic[C]):
                 return Step(resource, "failed", seen, error=explain(resource, error))
             return Step(resource, "applied", seen)
 
-        return self._run(work, self.listener, stop_on_failure=not repairing)
+        return self._run(work, self.listener, stop_on_failure=not (keep_going or repairing))
 
     def guarding(self) -> AbstractContextManager[None]:
         return guarding(self._mend_guarded)
@@ -114,7 +112,7 @@ class Engine(Generic[C]):
                     self.listener.say(f"restored {resource.id}: {seen.detail}")
 
     def _settled(self, resource: Resource[C], progress: Progress) -> Observation:
-        deadline = self.clock.monotonic() + self.limit(resource)
+        deadline = self.clock.monotonic() + min(self.patience, self.limit(resource))
         while (seen := self.observe(resource, progress)).state == "unknown":
             if not resource.settles or self.clock.monotonic() > deadline:
                 raise WinnodeError(

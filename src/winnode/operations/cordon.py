@@ -41,8 +41,12 @@ def finish(run: Run, pending: Pending) -> WinnodeError | None:
             return True
 
         try:
-            run.context().wait_for("the API server to uncordon the Node", lift, pause=1)
+            # The service has repairs to get on with, and comes back to this.
+            share = 0 if run.site.in_service else 1
+            run.context().wait_for("the API server to uncordon the Node", lift, share=share, pause=1)
         except WinnodeError as error:
+            pending.phase = "rolling-back"  # to the stored spec, whichever that is by now
+            run.site.store.pending.save(pending)
             return error
         run.site.say(f"uncordoned {run.spec.node_name}")
     run.site.store.pending.delete()

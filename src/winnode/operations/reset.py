@@ -10,7 +10,7 @@ from winnode.operations.transition import previous_spec
 from winnode.resources.base import Stage
 from winnode.resources.leftover import leftovers
 from winnode.spec import NodeSpec
-from winnode.spec.paths import OWN_LOGS, STATE
+from winnode.spec.paths import OWN_LOGS, OWN_PROGRAMS, STATE
 from winnode.spec.scalars import seconds
 from winnode.state.lock import LOCK
 from winnode.state.store import Pending
@@ -38,6 +38,8 @@ def reset(site: Site, confirm: Callable[[str], None]) -> Result:
     with suppress(OSError):  # another run may have opened it
         site.host.files.remove(LOCK)
     awaited = [f"delete the Node with `kubectl delete node {spec.node_name}`"] if spec else []
+    own = [directory for directory in site.host.system.program().directories if directory.parent == OWN_PROGRAMS]
+    awaited += [f"delete {directory.parent}, which holds the winnode that ran this" for directory in own]
     return Result(spec, steps, summary="the machine is reset; logs and Windows features stay", awaited=awaited)
 
 

@@ -7,7 +7,9 @@ from winnode.model.progress import Progress
 from winnode.operations import cordon
 from winnode.operations.run import Run, in_order
 from winnode.resources import service_control as control
-from winnode.resources.base import Stage
+from winnode.resources.base import NodeResource, Stage, Undo
+from winnode.resources.health import Healthy
+from winnode.resources.image import Image
 from winnode.resources.leftover import leftovers
 from winnode.resources.own_program import BundleUndo
 from winnode.resources.service import ResumeUndo, ServiceUndo
@@ -24,50 +26,58 @@ def is_foreign_node(run: Run) -> bool:
 
 
 def retreat(failed: Run, previous: NodeSpec | None, pending: Pending) -> str:
-    """Says what it did. It is not cancelled along with the run."""
+    """Says what it did. It needs no cluster, and is not cancelled along with the run."""
     site = failed.site
-    with suppress(OSError):
-        pending.phase = "rolling-back"
-        site.store.pending.save(pending)
-    run = Run(site, previous or failed.spec, repairing=True, progress=Progress(site.progress.report))
     try:
-        if previous:
-            site.say("returning to the last spec that worked")
-            steps = run.whole(
-                lambda resource: resource.role in ("state", "fact") and resource.kind != "image"
-            ).converge(repairing=True)
-            error, outcome = (
-                steps.failure() or cordon.finish(run, pending),
-                "the node is back on the last spec that worked",
-            )
-        elif is_foreign_node(run):
-            site.say("giving the node back to what ran it before")
-            error, outcome = _give_back(run), "the node runs as it did before"
-            site.store.pending.delete()
-        else:
-            error, outcome = None, "kubelet and kube-proxy are stopped; run the command again to go on from here"
-            _stop_daemons(run)
-            pending.phase = "failed"
+        with suppress(OSError):  # the disk may be what failed
+            pending.phase = "rolling-back"
             site.store.pending.save(pending)
+        run = Run(site, previous or failed.spec, repairing=True, progress=Progress(site.progress.report))
+        if previous:
+            outcome = _return_to_spec(run, pending)
+        elif is_foreign_node(run):
+            outcome = _give_back(run)
+        else:
+            outcome = _stop_daemons(run, pending)
         run.journal.close()
     except (OSError, WinnodeError) as problem:
-        return f"the winnode service will try to undo this, since that failed too: {problem}"
-    return f"the winnode service will try to undo this, since that failed too: {error}" if error else outcome
+        return f"the winnode service will go on undoing this, since that failed too: {problem}"
+    return outcome
 
 
-def _give_back(run: Run) -> WinnodeError | None:
-    unwanted = leftovers(run.journal, ())
-    if run.site.in_service:
-        unwanted = (
-            each for each in unwanted if each.undo.stage != Stage.WATCHER and not isinstance(each.undo, BundleUndo)
-        )
-    return run.engine(in_order(unwanted)).converge(repairing=True).failure()
+def _return_to_spec(run: Run, pending: Pending) -> str:
+    steps = run.whole(_is_local_state).converge(keep_going=True)
+    if error := steps.failure():
+        raise error
+    checks = [resource for resource in run.resources if isinstance(resource, Healthy) and steps.changes()]
+    sickness = run.engine(checks).converge().failure()
+    if error := cordon.finish(run, pending):
+        raise error
+    return "the node is on the last spec that worked" + (f", but is not well: {sickness}" if sickness else "")
 
 
-def _stop_daemons(run: Run) -> None:
+def _is_local_state(resource: NodeResource) -> bool:
+    return resource.role in ("state", "fact") and not isinstance(resource, Image)
+
+
+def _give_back(run: Run) -> str:
+    def is_this_process(undo: Undo) -> bool:
+        return run.site.in_service and (undo.stage == Stage.WATCHER or isinstance(undo, BundleUndo))
+
+    unwanted = [each for each in leftovers(run.journal, ()) if not is_this_process(each.undo)]
+    if error := run.engine(in_order(unwanted)).converge(keep_going=True).failure():
+        raise error
+    run.site.store.pending.delete()
+    return "the node runs as it did before"
+
+
+def _stop_daemons(run: Run, pending: Pending) -> str:
     context = run.context()
     for name in (run.spec.kube_proxy.service_name, "kubelet"):
         if context.has_claim(ServiceUndo(name)):
             # Disabled, or a recovery action would start one that has crashed.
             control.set_start_type(context, name, "disabled")
             control.stop(context, name)
+    pending.phase = "failed"
+    run.site.store.pending.save(pending)
+    return "kubelet and kube-proxy are stopped; run the command again to go on from here"

@@ -70,8 +70,9 @@ class Run:
         return self.engine(r for r in self.resources if r.role in ("state", "fact") and r.watch != "never")
 
     def engine(self, resources: Iterable[NodeResource]) -> Engine[Context]:
+        site, patience = self.site, seconds(self.spec.timeouts.network)
         graph = Graph(resources)
-        return Engine(graph, self.journal, self.site.host.clock, self.site, self.progress, self.context, self._limit)
+        return Engine(graph, self.journal, site.host.clock, site, self.progress, self.context, self._limit, patience)
 
     def context(self, resource: Resource[Any] | None = None, progress: Progress | None = None) -> Context:
         site, resource = self.site, resource or Note("")

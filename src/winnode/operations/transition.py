@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from winnode.components.credentials import has_own_certificate
 from winnode.engine.steps import Steps
-from winnode.model.errors import RebootNeeded, WinnodeError
+from winnode.model.errors import Cancelled, RebootNeeded, WinnodeError
 from winnode.operations import cordon
 from winnode.operations.result import Result
 from winnode.operations.retreat import is_foreign_node, retreat
@@ -111,6 +111,8 @@ class Transition:
         return Result(self._run.spec, steps, reboot)
 
     def _fail(self, steps: Steps, error: Exception) -> Result:
+        if isinstance(error, Cancelled) and self._site.in_service:
+            return Result(self._run.spec, steps, error, "it goes on when the service next starts")
         if not isinstance(error, WinnodeError):
             error = WinnodeError("host-error", "winnode could not keep its state", cause=str(error), fix="run it again")
         with suppress(OSError):

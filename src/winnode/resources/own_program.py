@@ -52,9 +52,7 @@ class BundleUndo(Undo, tag="bundle"):
     def undo(self, context: Context) -> None:
         path = PureWindowsPath(self.path)
         context.host.files.remove_tree(_partial(path))
-        if path in context.host.system.program().directories:
-            context.progress.report(f"{path} is the winnode that is running; delete it afterwards")
-        else:
+        if path not in context.host.system.program().directories:  # a program cannot delete itself
             context.host.files.remove_tree(path)
 
 
