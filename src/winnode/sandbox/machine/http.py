@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 
 from winnode.host.http import Request, Response
 from winnode.host.http_client import HttpClient
+from winnode.host.offline import Offline
 from winnode.sandbox.state import State
 
 
@@ -29,7 +30,7 @@ class SimulatedHttp:
 
     def send(self, request: Request) -> Response:
         if not self._state.setup.get().online:
-            raise OSError(errno.ENETUNREACH, "the sandbox is offline; --online lets it make connections")
+            raise Offline("the sandbox is offline; --online lets it make connections")
         check = connect(self._state)
         return _CuttableResponse(self._client.send(request), check)
 
