@@ -1,32 +1,40 @@
 import click
 
-from winnode.cli.options import Sources, Target, reboot_option, source_options, target_options
+from winnode.cli.options import Sources, Target, gce_option, reboot_option, source_options, target_options
 from winnode.cli.output import Output
 
 
 @click.command(short_help="Make this machine a Ready node. Safe to run again.")
 @source_options
+@gce_option
 @reboot_option
+@click.option("--redo", is_flag=True, help="Reinstall, remake the pod network and restart all. Pods are recreated.")
 @click.option("--timings", is_flag=True, help="List every step's time, not just the slowest.")
 @target_options
 @click.pass_obj
-def join(output: Output, sources: Sources, target: Target, reboot: bool, timings: bool) -> int:
+def join(output: Output, sources: Sources, target: Target, gce: bool, reboot: bool, redo: bool, timings: bool) -> int:
     """Make this machine a Ready node. With no SOURCE, use the stored spec.
 
     A SOURCE is a file, or - for stdin: a NodeSpec, kube-env, KubeletConfiguration, kubeconfig, kubeclusterconfig.json,
     azure.json, JoinConfiguration or pasted `kubeadm join` command. They merge left to right, then --set.
+    --gce implies --reboot.
 
     \b
     Examples:
       winnode join 192.0.2.10:6443 --token TOKEN --discovery-token-ca-cert-hash sha256:HASH
       winnode join kube-env kubelet-config --set network.podCIDR=10.64.3.0/24
+      winnode join --gce
       winnode join node.yaml --sandbox rehearsal
     """
     from winnode.cli.results import show_run
     from winnode.cli.session import session
+    from winnode.discovery.gce import with_metadata
     from winnode.operations.join import join
 
-    layers = sources.layers()
-    with session(target, output, sources_given=sources.are_given) as here:
-        result = here.through_reboots(join(here.site, layers, over_stored=not sources.are_given, may_reboot=reboot))
+    layers, given = sources.layers(), sources.are_given or gce
+    with session(target, output, sources_given=given) as here:
+        if gce:
+            layers = with_metadata(layers, here.site.host, here.site.progress, here.site.say)
+        result = join(here.site, layers, over_stored=not given, may_reboot=reboot or gce, redo=redo)
+        result = here.through_reboots(result)
     return show_run(output, result, all_timings=timings)

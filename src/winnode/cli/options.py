@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
@@ -17,6 +17,7 @@ Command = Callable[..., Any]
 json_option = click.option("--json", is_flag=True, expose_value=False, help="Print one JSON document on stdout.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 reboot_option = click.option("--reboot", is_flag=True, help="Restart Windows if a feature needs that.")
+gce_option = click.option("--gce", is_flag=True, help="Read this GCE instance's metadata, beneath any SOURCE.")
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,19 @@ class Sources:
                     cri_socket=self.cri_socket,
                 )
             ]
-        elif self.node_name:
-            flags = [Layer("--node-name", {"node": {"name": self.node_name}})]
+        else:
+            flags = list(self._lone_flags())
         return [*(layer for name in files for layer in _read(name)), *flags, *sources.from_settings(self.settings)]
+
+    def _lone_flags(self) -> Iterator[Layer]:
+        """The flags of `kubeadm join` that can go with any source."""
+        if self.node_name:
+            yield Layer("--node-name", {"node": {"name": self.node_name}})
+        if self.cri_socket:
+            yield Layer("--cri-socket", {"runtime": {"endpoint": self.cri_socket}})
+        if self.discovery_token_unsafe_skip_ca_verification:
+            skip = {"cluster": {"discovery": {"unsafeSkipCAVerification": True}}}
+            yield Layer("--discovery-token-unsafe-skip-ca-verification", skip)
 
 
 def _is_address(word: str) -> bool:

@@ -1,14 +1,15 @@
 import click
 
-from winnode.cli.options import Sources, Target, source_options, target_options
+from winnode.cli.options import Sources, Target, gce_option, source_options, target_options
 from winnode.cli.output import Output
 
 
 @click.command(short_help="Show what join would change, with diffs.")
 @source_options
+@gce_option
 @target_options
 @click.pass_obj
-def plan(output: Output, sources: Sources, target: Target) -> int:
+def plan(output: Output, sources: Sources, target: Target, gce: bool) -> int:
     """Show what `join` would change, with diffs and with secrets masked. Changes nothing.
 
     \b
@@ -18,9 +19,12 @@ def plan(output: Output, sources: Sources, target: Target) -> int:
     """
     from winnode.cli.results import show_plan
     from winnode.cli.session import session
+    from winnode.discovery.gce import with_metadata
     from winnode.operations.plan import plan
 
-    layers = sources.layers()
-    with session(target, output, sources_given=sources.are_given) as here:
-        result = plan(here.site, layers, over_stored=not sources.are_given)
+    layers, given = sources.layers(), sources.are_given or gce
+    with session(target, output, sources_given=given) as here:
+        if gce:
+            layers = with_metadata(layers, here.site.host, here.site.progress, here.site.say)
+        result = plan(here.site, layers, over_stored=not given)
     return show_plan(output, result)

@@ -12,6 +12,7 @@ from winnode.resources.address import MANAGEMENT, NodeAddress
 from winnode.resources.base import NodeResource
 from winnode.resources.fact import POD_CIDR, Given
 from winnode.resources.hns_network import HNS_PROCESS, HnsProcess, Switch
+from winnode.resources.ip_alias import pod_cidr_of_alias
 from winnode.resources.node_object import pod_cidr_of
 from winnode.resources.routes import LINK_LOCAL_ROUTES, FoundRoutes, KeptRoutes
 from winnode.resources.system_service import Running
@@ -47,5 +48,7 @@ def pod_cidr(spec: NodeSpec) -> Iterator[NodeResource]:
         return
     if spec.network.pod_cidr:
         yield Given(POD_CIDR, spec.network.pod_cidr, tags=[tags.POD_CIDR])
+    elif spec.network.pod_cidr_from == "gce":
+        yield replace(pod_cidr_of_alias(), tags=[tags.POD_CIDR])
     else:
         yield replace(pod_cidr_of(own_node(spec)), tags=[tags.POD_CIDR, tags.FROM_THE_NODE])

@@ -49,7 +49,10 @@ def l2bridge(spec: NodeSpec) -> Iterator[NodeResource]:
     yield File(
         spec.paths.cni / "hostdns.conf", _host_dns, needs=[tags.ADDRESS, tags.SWITCH], tags=[tags.BEFORE_KUBELET]
     )
-    if "POD_CIDR" not in map(str.upper, spec.windows.environment):
+    given = set(map(str.upper, spec.windows.environment))
+    if "KUBE_NETWORK" not in given:
+        yield variable("KUBE_NETWORK", network.name)
+    if "POD_CIDR" not in given:
         yield variable("POD_CIDR", POD_CIDR, needs=[tags.POD_CIDR])
 
 

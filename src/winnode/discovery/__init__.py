@@ -6,6 +6,7 @@ from winnode.discovery.machine import from_machine
 from winnode.discovery.surroundings import Surroundings
 from winnode.sources import assemble
 from winnode.spec import NodeSpec
+from winnode.spec.addons import STACKDRIVER_SERVICE
 from winnode.spec.layer import Layer
 
 
@@ -17,5 +18,12 @@ def discover(layers: list[Layer], around: Surroundings) -> NodeSpec:
     from_cluster(spec, around)
     around.met(spec)
     from_machine(spec, around)
+    _choose_logging_agent(spec, around)
     require_complete(spec, around, before_discovery=False)
     return spec
+
+
+def _choose_logging_agent(spec: NodeSpec, around: Surroundings) -> None:
+    logging = spec.addons.logging
+    if logging.enabled and not (logging.agent or logging.output) and around.host.services.config(STACKDRIVER_SERVICE):
+        logging.agent = "stackdriver"

@@ -1,4 +1,5 @@
 from winnode.fetch.caching import CachingFetcher
+from winnode.fetch.gce_token import StorageToken
 from winnode.fetch.package import Fetcher
 from winnode.fetch.settings import FetchSettings
 from winnode.host import Host
@@ -9,6 +10,7 @@ from winnode.spec.scalars import seconds
 
 def real_fetcher(host: Host, spec: NodeSpec) -> Fetcher:
     stall, deadline = seconds(spec.timeouts.stall), seconds(spec.timeouts.download)
+    token = StorageToken(host) if spec.addons.gce_storage_token else None
     return CachingFetcher(
-        host, CACHE, FetchSettings(spec.proxy.url, tuple(spec.proxy.exempt), spec.proxy.ca, stall, deadline)
+        host, CACHE, FetchSettings(spec.proxy.url, tuple(spec.proxy.exempt), spec.proxy.ca, stall, deadline, token)
     )

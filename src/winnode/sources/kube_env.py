@@ -68,7 +68,10 @@ MAPPINGS: list[Callable[[Fields], None]] = [
     _endpoint,
     _misspelt,
     kube_env_addons.csi_proxy,
+    kube_env_addons.problem_detector,
+    kube_env_addons.switches,
     kube_env_addons.auth_provider,
+    kube_env_addons.exec_auth_plugin,
     kube_env_variables.machine_environment,
 ]
 

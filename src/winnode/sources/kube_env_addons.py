@@ -1,6 +1,9 @@
 """The optional programs that a kube-env turns on."""
 
 from winnode.sources.fields import Fields
+from winnode.spec.addons import DETECTOR_FILE, DETECTOR_HASH, DETECTOR_VERSION, GKE_RELEASES
+
+_DETECTOR_MODES = ("standalone", "daemonset", "none", "false", "")
 
 
 def csi_proxy(env: Fields) -> None:
@@ -12,6 +15,57 @@ def csi_proxy(env: Fields) -> None:
         env.put("CSI_PROXY_STORAGE_PATH", "addons.csiProxy.download.urls", [url])
     if flags := env.arguments("CSI_PROXY_FLAGS"):
         env.put("CSI_PROXY_FLAGS", "addons.csiProxy.args", flags)
+
+
+def problem_detector(env: Fields) -> None:
+    name, key = "NODE_PROBLEM_DETECTOR", "addons.nodeProblemDetector"
+    mode = env.text(f"ENABLE_{name}").lower()
+    if mode not in _DETECTOR_MODES:
+        env.refuse(f"ENABLE_{name}", "expected standalone, daemonset or none")
+    if mode:
+        env.put(f"ENABLE_{name}", f"{key}.enabled", mode == "standalone")
+    if mode != "standalone":
+        return
+    env.copy(f"{name}_TOKEN", f"{key}.token")
+    env.copy("WINDOWS_NODEPROBLEMDETECTOR_KUBECONFIG_FILE", f"{key}.kubeconfigPath")
+    if flags := env.arguments(f"{name}_CUSTOM_FLAGS"):
+        env.put(f"{name}_CUSTOM_FLAGS", f"{key}.args", flags)
+    version, base = env.text(f"{name}_VERSION").removeprefix("v"), env.text(f"{name}_RELEASE_PATH").rstrip("/")
+    if version or base:
+        file = DETECTOR_FILE.format(version=version or DETECTOR_VERSION)
+        env.put(f"{name}_VERSION", f"{key}.version", version or DETECTOR_VERSION)
+        env.put(
+            f"{name}_RELEASE_PATH", f"{key}.download.urls", [f"{base or GKE_RELEASES}/node-problem-detector/{file}"]
+        )
+        if hash := env.text(f"{name}_TAR_HASH") if version else DETECTOR_HASH:
+            env.put(f"{name}_TAR_HASH", f"{key}.download.hash", hash)
+
+
+def switches(env: Fields) -> None:
+    env.layer.set("addons.gcePdTools.enabled", True)
+    env.copy("WINDOWS_ENABLE_PIGZ", "addons.pigz.enabled")
+    for name, key in (
+        ("ENABLE_NODE_LOGGING", "addons.logging.enabled"),
+        ("ENABLE_STACKDRIVER_WINDOWS", "addons.logging.enabled"),
+        ("TEST_CLUSTER", "addons.openSSH.enabled"),
+    ):
+        if env.is_on(name):
+            env.put(name, key, True)
+
+
+def exec_auth_plugin(env: Fields) -> None:
+    name, key = "EXEC_AUTH_PLUGIN", "addons.execAuthPlugin"
+    if not env.text(f"{name}_URL"):
+        return
+    env.put(f"{name}_URL", f"{key}.enabled", True)
+    for part, place in (("URL", "download.urls"), ("HASH", "download.hash"), ("LICENSE_URL", "license.urls")):
+        if env.text(f"{name}_{part}"):
+            env.copy(f"{name}_{part}", f"{key}.{place}")
+        else:
+            env.refuse(f"{name}_{part}", f"missing, and {name}_URL needs it")
+    # The plugin takes the place of the bootstrap certificate.
+    env.layer.set("kubelet.certificate", None)
+    env.layer.set("kubelet.key", None)
 
 
 def auth_provider(env: Fields) -> None:

@@ -26,6 +26,8 @@ def machine_environment(env: Fields) -> None:
         # Every user can read these, so an address with a password or a signature stays out.
         if (value := env.text(name)) and not url_secrets(value):
             env.put(name, ("windows", "environment", variable), value)
+    if not env.text("WINDOWS_CONTAINER_RUNTIME_ENDPOINT") and (endpoint := env.layer.get("runtime.endpoint")):
+        env.put("CONTAINER_RUNTIME_ENDPOINT", "windows.environment.CONTAINER_RUNTIME_ENDPOINT", endpoint)
     if pki := env.text("PKI_DIR").rstrip("\\"):
         env.put("PKI_DIR", "windows.environment.KUBELET_CERT_PATH", rf"{pki}\kubelet.crt")
         env.put("PKI_DIR", "windows.environment.KUBELET_KEY_PATH", rf"{pki}\kubelet.key")

@@ -1,0 +1,16 @@
+from collections.abc import Iterator
+
+from winnode.components import tags
+from winnode.components.kubernetes import kubernetes
+from winnode.resources.artifact import Artifact
+from winnode.resources.base import NodeResource
+from winnode.resources.licenses import Licenses
+from winnode.spec import NodeSpec
+
+
+def licenses(spec: NodeSpec) -> Iterator[NodeResource]:
+    if spec.paths.licenses:
+        release = next(resource for resource in kubernetes(spec) if isinstance(resource, Artifact))
+        path = spec.paths.licenses / "LICENSES_kubernetes"
+        # It reads the whole archive again, which would slow kubelet's start.
+        yield Licenses(release, path, needs=[release], after=[tags.KUBELET], optional=True, bakeable=True)

@@ -1,0 +1,47 @@
+from collections.abc import Iterable
+from pathlib import PureWindowsPath
+from typing import ClassVar
+
+from msgspec.structs import replace
+
+from winnode.host.files import Access
+from winnode.model.resource import OK, Observation, Watch, absent, different
+from winnode.resources.artifact import Artifact
+from winnode.resources.base import Context, NodeResource
+from winnode.resources.replacing import claim_file
+
+
+class Licenses(NodeResource):
+    """A package's LICENSES, as one file. It is hundreds of files in most releases, which kubelet need not wait for."""
+
+    kind = "licences"
+    watch: ClassVar[Watch] = "never"
+    timeout: ClassVar[str] = "download"
+
+    artifact: Artifact
+    path: PureWindowsPath
+
+    @property
+    def subject(self) -> str:
+        return str(self.path)
+
+    def places(self) -> Iterable[tuple[PureWindowsPath, Access]]:
+        yield self.path.parent, Access.INHERITED
+
+    def observe(self, context: Context) -> Observation:
+        installed = self.artifact.installed(context)
+        if installed and installed.hash is None:
+            return OK  # the programs came with the machine, and no package was fetched
+        if not installed or not context.host.files.stat(self.path):
+            return absent()
+        return OK if context.journal.note(self.id, str) == installed.identity else different("another release")
+
+    def apply(self, context: Context, seen: Observation) -> None:
+        files, installed = context.host.files, self.artifact.installed(context)
+        package = replace(self.artifact.wanted(context), required=(), optional=("LICENSES", "LICENSES/*"))
+        members = context.fetcher.stage(package, context.progress).files
+        texts = [f"==== {name} ====\n".encode() + (files.read(path) or b"") for name, path in sorted(members.items())]
+        claim_file(context, self.path)
+        files.write(self.path, b"\n".join(texts), Access.PROTECTED)
+        context.journal.set_note(self.id, installed and installed.identity)
+        context.fetcher.release(package)
