@@ -1,12 +1,15 @@
 """Shows what a verb did, or would do."""
 
+from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from winnode.cli.output import Output
-from winnode.engine.steps import Step, Steps
+from winnode.cli.timings import Timing, duration, notable, timings_of
+from winnode.engine.steps import Step
 from winnode.operations.result import Result
 
-_SLOWEST_SHOWN = 10
 _SIGNS = {"create": "+", "update": "~", "later": "?"}
 
 
@@ -20,19 +23,38 @@ def show_plan(output: Output, result: Result) -> int:
     return _conclude(output, result, {})
 
 
-def show_run(output: Output, result: Result, *, all_timings: bool = False) -> int:
-    timed = _timed(result.steps)
-    shown = timed if all_timings else sorted(timed, key=lambda each: -each["seconds"])[:_SLOWEST_SHOWN]
-    if result.steps.changes() and not result.error:
-        output.line(f"\n{'start':>7} {'took':>7}  step (* is on the critical path)")
-        for each in sorted(shown, key=lambda each: each["start"]):
-            output.line(f"{each['start']:6.2f}s {each['seconds']:6.2f}s {'*' if each['critical'] else ' '}{each['id']}")
-        output.line()
+def show_run(output: Output, result: Result, *, all_timings: bool = False, timeline: Path | None = None) -> int:
+    timings, count = timings_of(result.steps), len(result.steps.changes())
+    if all_timings:
+        _show_timings(output, timings)
+    elif count and not result.error:
+        _show_timings(output, notable(timings))
     if not result.error:
-        count = len(result.steps.changes())
-        took = max((each["start"] + each["seconds"] for each in timed), default=0)
-        result.summary += f" ({count} change{'s' * (count > 1)} in {took:.1f}s)" if count else " (no change)"
-    return _conclude(output, result, {"timings": timed})
+        took = f"{count} change{'s' * (count > 1)} in {duration(timings):.1f}s"
+        result.summary += f" ({took if count else 'no change'})"
+    if timeline:
+        _write_timeline(output, result, timings, timeline)
+    listed = [each for each in timings if all_timings or each.outcome in ("applied", "failed")]
+    return _conclude(output, result, {"timings": msgspec.to_builtins(listed)})
+
+
+def _show_timings(output: Output, timings: list[Timing]) -> None:
+    if timings:
+        output.line(f"\n{'start':>7} {'took':>7}  step (* is on the critical path)")
+        for each in timings:
+            output.line(f"{each.start:6.2f}s {each.seconds:6.2f}s {'*' if each.critical else ' '}{each.label}")
+        output.line()
+
+
+def _write_timeline(output: Output, result: Result, timings: list[Timing], path: Path) -> None:
+    """The exit code is the run's, so a page that cannot be written is only a warning."""
+    from winnode.cli.timeline import page
+
+    title = "simulated: " * output.simulated + (result.error.summary if result.error else result.summary)
+    try:
+        path.write_text(page(title, timings, output.clean), "utf-8", "replace")
+    except OSError as error:
+        output.aside(f"warning: the timeline was not written: {error}")
 
 
 def _conclude(output: Output, result: Result, more: dict[str, Any]) -> int:
@@ -67,17 +89,3 @@ def _action(step: Step) -> str:
 def _change(step: Step) -> dict[str, str]:
     resource, seen = step.resource, step.seen
     return {"id": resource.id, "kind": resource.kind, "action": _action(step), "detail": seen.detail, "diff": seen.diff}
-
-
-def _timed(steps: Steps) -> list[dict[str, Any]]:
-    began, critical = min((step.start for step in steps.values()), default=0), set(steps.critical_path())
-    return [
-        {
-            "id": name,
-            "start": round(step.start - began, 3),
-            "seconds": round(step.end - step.start, 3),
-            "critical": name in critical,
-        }
-        for name, step in steps.items()
-        if step.outcome in ("applied", "failed")
-    ]

@@ -1,0 +1,43 @@
+"""When each step of a run began, how long it took, and which of them are worth showing."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from winnode.engine.steps import Outcome, Steps
+
+_NOTABLE_SHARE, _NOTABLE_SECONDS = 0.03, 0.25
+_MOST_NOTABLE = 24
+
+
+class Timing(Struct, frozen=True):
+    id: str
+    start: float
+    seconds: float
+    critical: bool
+    outcome: Outcome
+
+    @property
+    def label(self) -> str:
+        return f"{self.id} ({self.outcome})" if self.outcome in ("failed", "skipped") else self.id
+
+
+def timings_of(steps: Steps) -> list[Timing]:
+    """In the order in which they began."""
+    began, critical = min((step.start for step in steps.values()), default=0), set(steps.critical_path())
+    return [
+        Timing(name, round(step.start - began, 3), round(step.end - step.start, 3), name in critical, step.outcome)
+        for name, step in sorted(steps.items(), key=lambda item: item[1].start)
+    ]
+
+
+def duration(timings: Sequence[Timing]) -> float:
+    return max((each.start + each.seconds for each in timings), default=0)
+
+
+def notable(timings: Sequence[Timing]) -> list[Timing]:
+    """Those that took time that a person notices. If they are many, the critical path comes first."""
+    least = max(_NOTABLE_SECONDS, duration(timings) * _NOTABLE_SHARE)
+    slow = [each for each in timings if each.seconds >= least]
+    chosen = set(sorted(slow, key=lambda each: (not each.critical, -each.seconds))[:_MOST_NOTABLE])
+    return [each for each in slow if each in chosen]
