@@ -33,7 +33,7 @@ def page(title: str, timings: Sequence[Timing], clean: Callable[[str], str]) -> 
     """`clean` hides secrets, which it can find only before they are escaped."""
     heading, total = escape(clean(title)), max(duration(timings), 0.001)
     slow = notable(timings)
-    shown = [each for each in timings if each in slow or each.outcome == "failed" or (each.critical and not slow)]
+    shown = [each for each in timings if each in slow or each.outcome == "failed"]
     rest = [each for each in timings if each not in shown]
     more = f"<details><summary>{len(rest)} shorter steps</summary>{_table(rest, total, clean)}</details>"
     return f"""<!doctype html>

@@ -36,8 +36,9 @@ def duration(timings: Sequence[Timing]) -> float:
 
 
 def notable(timings: Sequence[Timing]) -> list[Timing]:
-    """Those that took time that a person notices. If they are many, the critical path comes first."""
-    least = max(_NOTABLE_SECONDS, duration(timings) * _NOTABLE_SHARE)
+    """The slowest, and all whose time a person notices. If they are many, the critical path comes first."""
+    longest = max((each.seconds for each in timings), default=0)
+    least = min(longest, max(_NOTABLE_SECONDS, duration(timings) * _NOTABLE_SHARE))
     slow = [each for each in timings if each.seconds >= least]
     chosen = set(sorted(slow, key=lambda each: (not each.critical, -each.seconds))[:_MOST_NOTABLE])
     return [each for each in slow if each in chosen]
