@@ -1,21 +1,19 @@
-"""Slows down a repair that does not last."""
+"""Slows down a repair that fails, or does not last."""
 
-_FREE_ATTEMPTS = 3
-_LONGEST_SECONDS = 300.0
-_FORGET_SECONDS = 600.0
+_FREE_ATTEMPTS = 5
+_LONGEST_SECONDS = 300
+_LASTING_SECONDS = 60
 
 
 class Backoff:
     def __init__(self) -> None:
-        self._attempts: dict[str, tuple[int, float]] = {}
+        self._attempts: dict[str, tuple[int, float]] = {}  # how many in a row, and when the next may begin
 
-    def attempted(self, name: str, now: float) -> None:
-        count, last = self._attempts.get(name, (0, now))
-        self._attempts[name] = (1 if now - last > _FORGET_SECONDS else count + 1, now)
+    def attempted(self, name: str, began: float, ended: float) -> None:
+        count, allowed = self._attempts.get(name, (0, began))
+        count = 1 if began > allowed + _LASTING_SECONDS else count + 1
+        pause = 0 if count < _FREE_ATTEMPTS else min(2 << (count - _FREE_ATTEMPTS), _LONGEST_SECONDS)
+        self._attempts[name] = count, ended + pause
 
     def held(self, now: float) -> set[str]:
-        return {
-            name
-            for name, (count, last) in self._attempts.items()
-            if count >= _FREE_ATTEMPTS and now < last + min(2.0 ** min(count - _FREE_ATTEMPTS, 20), _LONGEST_SECONDS)
-        }
+        return {name for name, (_, allowed) in list(self._attempts.items()) if now < allowed}

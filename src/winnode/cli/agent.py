@@ -32,16 +32,16 @@ def agent(output: Output, target: Target, pause: str | None, resume: bool) -> in
     with session(target, output) as here:
         if pause or resume:
             return _set_pause(output, here.site, pause)
-        serve(here.site, here.site.progress.cancelled)
+        serve(here.site, here.site.progress.cancelled, metrics=here.sandbox is None or here.sandbox.online)
     return output.finish({})
 
 
-def serve(site: "Site", stop: threading.Event) -> None:
+def serve(site: "Site", stop: threading.Event, *, metrics: bool = True) -> None:
     from winnode.agent.loop import Agent
     from winnode.model.progress import Progress
 
     site.in_service, site.progress = True, Progress(cancelled=stop)
-    Agent(site).serve(stop)
+    Agent(site, metrics=metrics).serve(stop)
 
 
 def _served_for_windows() -> bool:

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from msgspec import Struct
@@ -33,7 +33,7 @@ class Lifetime(Struct, rename="camel"):
 def lifetimes(host: Host, spec: NodeSpec) -> Iterator[Lifetime]:
     """Of those that exist. The kubeconfig is not loaded, since that can run a credential plugin."""
     read, pki = host.files.read, spec.paths.pki
-    found = {
+    found: dict[str, Callable[[], bytes | None]] = {
         CLIENT: lambda: read(pki / "kubelet-client-current.pem") or _embedded(read(spec.paths.kubeconfig) or b""),
         "kubelet server": lambda: read(pki / "kubelet-server-current.pem"),
         "cluster CA": lambda: read(spec.paths.ca),

@@ -8,6 +8,10 @@ from winnode.model.resource import OK, Observation, Role, Watch, absent
 from winnode.resources import service_control as control
 from winnode.resources.base import Context, NodeResource
 
+# kubelet exits if the runtime or the metadata route is a moment late.
+_RESTARTS = 2
+_RESTART_SECONDS = 1
+
 
 class Healthy(NodeResource):
     """kubelet reads as running before it has initialised, so its own answer is what counts."""
@@ -32,11 +36,19 @@ class Healthy(NodeResource):
         return OK if status == 200 else absent(f"its health check {f'answers {status}' if status else 'is not up'}")
 
     def apply(self, context: Context, seen: Observation) -> None:
+        restarts = _RESTARTS
+
         def is_healthy() -> bool:
-            if control.is_running(context, self.service, self.logs) and not (now := self.observe(context)).is_ok:
-                raise OSError(
-                    "\n".join([now.detail, *(t for log in self.logs for t in control.log_tail(context, log))])
-                )
-            return control.state_of(context, self.service) == "running"
+            nonlocal restarts
+            if restarts and control.state_of(context, self.service) == "stopped":
+                restarts -= 1
+                context.progress.pause(_RESTART_SECONDS)
+                control.request_start(context, self.service, self.logs)
+            elif control.is_running(context, self.service, self.logs):
+                if (now := self.observe(context)).is_ok:
+                    return True
+                tail = (line for log in self.logs for line in control.log_tail(context, log))
+                raise OSError("\n".join([now.detail, *tail]))
+            return False
 
         context.wait_for(f"{self.service} to be healthy", is_healthy, fix=f"see {self.logs[0]}" if self.logs else "")

@@ -55,7 +55,7 @@ FAULTS = {
     "stop-forwarding": Fault("Turns IP forwarding off.", _stop_forwarding),
     "delete-firewall-rule": Fault("Deletes one firewall rule.", _delete_rule),
     "exhaust-ports": Fault(
-        "Uses up the dynamic TCP ports until the next boot.",
+        "Uses up the dynamic TCP ports: `doctor` names it, and a reboot ends it.",
         lambda box: box.state.counters.put("leaked ports", _DYNAMIC_PORTS),
     ),
 }

@@ -1,0 +1,121 @@
+"""One zip for a bug report. What cannot be read is listed in it, so that a half-built node still gives one."""
+
+import json
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import PureWindowsPath
+from typing import BinaryIO
+
+import msgspec
+
+from winnode import __version__
+from winnode.host import Host
+from winnode.host.files import Access
+from winnode.model.errors import Cancelled, WinnodeError
+from winnode.operations.doctor import diagnose
+from winnode.operations.run import Run
+from winnode.operations.scrubbing import Scrubber
+from winnode.operations.site import Site
+from winnode.operations.status import status
+from winnode.operations.transition import previous_spec, unfinished
+from winnode.resources import hns
+from winnode.resources.file import File
+from winnode.resources.service import Service
+from winnode.spec import NodeSpec
+from winnode.spec.document import from_stored, to_document
+from winnode.spec.paths import OWN_LOGS
+
+# What is compressed cannot be searched for secrets.
+_PACKED = (".gz", ".zip")
+_CONFIGS = (".conf", ".conflist", ".json", ".toml", ".yaml")
+
+
+class Collection:
+    def __init__(self, site: Site, archive: zipfile.ZipFile) -> None:
+        self._site, self._archive, self._scrub = site, archive, Scrubber(site.redact)
+        self.left_out: list[str] = []
+
+    def add_document(self, name: str, make: Callable[[], object]) -> None:
+        with self.noting(name):
+            document = self._scrub.document(msgspec.to_builtins(make(), enc_hook=str))
+            self._archive.writestr(f"{name}.json", json.dumps(document, indent=2))
+
+    def add_file(self, folder: str, path: PureWindowsPath, most: int) -> None:
+        files = self._site.host.files
+        with self.noting(str(path)):
+            # A link could lead SYSTEM to a file that whoever made it may not read.
+            if (info := files.stat(path)) is None or info.is_directory or info.is_link:
+                return
+            if info.size > most:
+                self.left_out.append(f"{path}: all but its last {most} bytes")
+            name = "/".join([folder, path.drive.rstrip(":"), *path.parts[1:]])
+            with files.open(path, "rb") as file, self._archive.open(name, "w", force_zip64=True) as member:
+                for text in self._scrub.tail(file, info.size, most):
+                    self._site.progress.check()
+                    member.write(text.encode(errors="replace"))
+
+    @contextmanager
+    def noting(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Cancelled:
+            raise
+        except (OSError, WinnodeError) as error:
+            self.left_out.append(self._scrub.text(f"{name}: {error}"))
+
+
+def collect(site: Site, target: BinaryIO, log_bytes: int) -> list[str]:
+    """Returns what it had to leave out."""
+    host, spec = site.host, previous_spec(site, finished=False)
+    if (pending := unfinished(site)) and pending.spec:
+        site.learn_secrets(from_stored(pending.spec))
+    run = Run(site, spec, repairing=True) if spec else None
+    paths = (spec or NodeSpec()).paths
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        collection = Collection(site, archive)
+        documents: dict[str, Callable[[], object]] = {
+            "machine": lambda: {"winnode": __version__, "windows": host.system.machine()},
+            "hotfixes": host.system.hotfixes,
+            "status": partial(status, site),
+            "doctor": partial(diagnose, site),
+            "spec": lambda: spec and to_document(spec),
+            "services": partial(_services, host, run),
+            "network": lambda: {"adapters": host.net.adapters(), "routes": host.net.routes()},
+            "hns/networks": partial(hns.networks, host),
+            "hns/endpoints": partial(hns.endpoints, host),
+            "hns/load-balancers": partial(hns.policy_lists, host),
+        }
+        for name, make in documents.items():
+            collection.add_document(name, make)
+        ours = {each.path: each.access for each in (run.resources if run else ()) if isinstance(each, File)}
+        configs = {paths.runtime_config, paths.kubelet_config, *ours}
+        logs: set[PureWindowsPath] = set()
+        with collection.noting("the CNI's configs"):
+            configs.update(path for path in _listed(host, [paths.cni_config]) if path.suffix.lower() in _CONFIGS)
+        with collection.noting("logs"):
+            logs.update(path for path in _listed(host, [OWN_LOGS, paths.logs]) if ".log" in path.name.lower())
+        for path in sorted(configs):
+            if ours.get(path) is Access.PRIVATE:
+                collection.left_out.append(f"{path}: it is private")
+            else:
+                collection.add_file("configs", path, log_bytes)
+        for path in sorted(logs - configs):
+            if path.suffix.lower() in _PACKED:
+                collection.left_out.append(f"{path}: it is compressed")
+            else:
+                collection.add_file("logs", path, log_bytes)
+        archive.writestr("left-out.txt", "".join(f"{line}\n" for line in collection.left_out))
+    return collection.left_out
+
+
+def _services(host: Host, run: Run | None) -> object:
+    """Not their environment, which can hold a proxy's password."""
+    ours = [each.name for each in (run.resources if run else ()) if isinstance(each, Service)]
+    names = dict.fromkeys([*ours, "containerd", "kubelet", hns.SERVICE])
+    return {name: {"status": host.services.status(name), "config": host.services.config(name)} for name in names}
+
+
+def _listed(host: Host, directories: Iterable[PureWindowsPath]) -> Iterator[PureWindowsPath]:
+    return (directory / name for directory in directories for name in host.files.names(directory))
