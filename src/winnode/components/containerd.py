@@ -4,6 +4,7 @@ from typing import Any
 import tomli_w
 
 from winnode.components import tags
+from winnode.components.company import registries
 from winnode.components.programs import FIRST, github, program
 from winnode.components.proxy import service_environment
 from winnode.components.runtime import CLIENT
@@ -14,6 +15,14 @@ from winnode.resources.service import Service
 from winnode.spec import NodeSpec
 
 _PROCESS_ISOLATION = "runhcs-wcow-process"
+_RUNHCS: dict[str, Any] = {
+    "runtime_type": "io.containerd.runhcs.v1",
+    "container_annotations": ["io.microsoft.container.*"],
+}
+_HYPER_V: dict[str, Any] = {
+    "pod_annotations": ["io.microsoft.virtualmachine.*"],
+    "options": {"SandboxIsolation": 1, "ScaleCpuLimitsToSandbox": True},
+}
 
 
 def containerd(spec: NodeSpec) -> Iterator[NodeResource]:
@@ -46,7 +55,7 @@ def containerd(spec: NodeSpec) -> Iterator[NodeResource]:
         environment=service_environment(spec),
         logs=[log],
         stage=Stage.RUNTIME,
-        needs=[tags.FEATURES],
+        needs=[tags.FEATURES, registries.TAG],
         uses=[programs, config, tags.RUNTIME_INPUT],
         tags=[tags.RUNTIME],
         bakeable=True,
@@ -84,6 +93,11 @@ def _config(spec: NodeSpec) -> dict[str, Any]:
         },
         "cni": {"bin_dir": str(spec.paths.cni), "conf_dir": str(spec.paths.cni_config)},
     }
+    if spec.runtime.hyperv:
+        # A table of runtimes may replace the built-in one, so both handlers are written out.
+        cri["containerd"]["runtimes"] = {_PROCESS_ISOLATION: _RUNHCS, "runhcs-wcow-hypervisor": _RUNHCS | _HYPER_V}
+    if registries.are_configured(spec):
+        cri["registry"] = {"config_path": str(registries.directory(spec))}
     config: dict[str, Any] = {"version": 2}
     if spec.runtime.endpoint:
         config["grpc"] = {

@@ -1,11 +1,13 @@
 """The CA, and the credentials with which kubelet starts."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import PureWindowsPath
 
 from winnode.components import tags
 from winnode.host import Host
 from winnode.host.files import Access
+from winnode.kube.certificates import expiry
 from winnode.kube.kubeconfig import render
 from winnode.resources.base import Context, NodeResource
 from winnode.resources.file import File, Produced
@@ -29,6 +31,15 @@ def has_own_certificate(spec: NodeSpec, host: Host) -> bool:
     return bool(host.files.stat(spec.paths.kubeconfig) and host.files.stat(_own_certificate(spec)))
 
 
+def _has_valid_certificate(spec: NodeSpec, host: Host) -> bool:
+    """A node that was off until its certificate ended bootstraps again, when it is given a token."""
+    if not has_own_certificate(spec, host):
+        return False
+    with suppress(OSError):
+        return expiry(host.files.read(_own_certificate(spec)) or b"") > host.clock.now()
+    return True
+
+
 def _own_certificate(spec: NodeSpec) -> PureWindowsPath:
     return spec.paths.pki / "kubelet-client-current.pem"
 
@@ -47,7 +58,7 @@ def _bootstrap(spec: NodeSpec) -> Iterator[NodeResource]:
         return
 
     def while_needed(context: Context) -> str | None:
-        needed = kubelet.token and not has_own_certificate(spec, context.host)
+        needed = kubelet.token and not _has_valid_certificate(spec, context.host)
         return render(server, "kubelet", ca=paths.ca, token=kubelet.token) if needed else None
 
     bootstrap = File(paths.bootstrap_kubeconfig, while_needed, Access.PRIVATE, tags=[tags.KUBELET_INPUT])

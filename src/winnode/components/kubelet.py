@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from winnode.components import tags
+from winnode.components.company import providers
 from winnode.components.kubelet_config import kubelet_config, kubelet_flags, port
 from winnode.components.kubernetes import daemon_argv, logs_of, with_gates
 from winnode.components.proxy import service_environment
@@ -33,7 +34,10 @@ def kubelet(spec: NodeSpec) -> Iterator[NodeResource]:
 
     def argv(context: Context) -> list[object]:
         address = {"node-ip": node_ip(context)} if spec.node.set_node_ip else {}
-        return daemon_argv(spec, context, "kubelet", "kubelet", with_gates(address | fitted.flags, fitted.gates))
+        flags = with_gates(
+            address | fitted.flags | providers.flags(spec, context), providers.gates(spec) | fitted.gates
+        )
+        return daemon_argv(spec, context, "kubelet", "kubelet", flags)
 
     service = Service(
         "kubelet",
@@ -50,3 +54,4 @@ def kubelet(spec: NodeSpec) -> Iterator[NodeResource]:
     yield healthy
     must_be_ready = spec.network.plugin != "external"
     yield Joined(own_node(spec), must_be_ready, needs=[healthy, tags.CNI_CONFIG], tags=[tags.JOINED])
+    yield from providers.credential_providers(spec, service, healthy)

@@ -32,12 +32,12 @@ def program(
     """`version` and `url`, which holds `{version}`, are the defaults. `checksum` is the publisher's suffix."""
     given = settings.download
     version = settings.version or ("" if given.urls else version)
-    urls = tuple(given.urls) or (url.format(version=version),)
-    format = _format(urls[0], _format(url, "file"))
+    urls = tuple(given.urls or filter(None, [url.format(version=version)]))
+    format = _format("".join(urls[:1]), _format(url, "file"))
     package = Package(name, urls, format, tuple(files), tuple(extras), given.hash, checksum, priority, version)
     chosen = bool(given.urls or given.hash)
     pinned = chosen or settings.version is not None
-    return Artifact(package, into, adoptable=not chosen, pinned=pinned, bakeable=True, **artifact)
+    return Artifact(package, into, adoptable=not chosen, pinned=pinned, download=given, bakeable=True, **artifact)
 
 
 def _format(url: str, default: Literal["tar.gz", "zip", "file"]) -> Literal["tar.gz", "zip", "file"]:

@@ -1,52 +1,110 @@
 """What the cluster knows."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from typing import TypeVar
 
+from winnode.discovery import published
 from winnode.discovery.surroundings import Surroundings
-from winnode.kube.api import ApiError, Credentials
+from winnode.discovery.trust import learn_server_and_ca
+from winnode.host import Host
+from winnode.kube import releases
+from winnode.kube.api import Api, ApiError, Credentials
 from winnode.model.errors import WinnodeError
 from winnode.model.version import Version
 from winnode.spec import NodeSpec
 from winnode.spec.scalars import seconds
+from winnode.state.baked import baked_record
+from winnode.state.record import Damaged
 
+T = TypeVar("T")
 _RETRY_SECONDS = 1
+_CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps"
 
 
 def from_cluster(spec: NodeSpec, around: Surroundings) -> None:
+    if spec.cluster.kubeadm:
+        learn_server_and_ca(spec, around)
+        around.met(spec)
+        kubelet = spec.kubelet
+        has_credential = kubelet.token or kubelet.certificate or kubelet.kubeconfig or around.joined
+        if not (spec.cluster.server and spec.cluster.ca and has_credential):
+            return  # the check for completeness names what is missing
     if not spec.kubernetes.version:
         # A rerun is no upgrade, even if the control plane has had one.
         stored = around.stored.kubernetes.version if around.stored else None
-        spec.kubernetes.version = stored or str(server_version(spec, around))
+        spec.kubernetes.version = stored or _first_version(spec, around)
+    if spec.cluster.kubeadm:
+        _read_config_maps(spec, around)
+        published.fill_in(spec)
 
 
-def first_credentials(spec: NodeSpec, around: Surroundings) -> Credentials:
+def first_credentials(spec: NodeSpec, host: Host) -> Credentials:
     """The node's own if it has them, else those that it will bootstrap with."""
     from winnode.kube.kubeconfig import credentials_from, load_credentials
 
     kubelet = spec.kubelet
     if kubelet.kubeconfig:
         with suppress(OSError):  # an exec plugin that is not installed yet
-            return credentials_from(around.host, kubelet.kubeconfig, spec.paths.kubeconfig.parent)
+            return credentials_from(host, kubelet.kubeconfig, spec.paths.kubeconfig.parent)
     with suppress(OSError):
-        if (own := load_credentials(around.host, spec.paths.kubeconfig)) and own.server == spec.cluster.server:
+        if (own := load_credentials(host, spec.paths.kubeconfig)) and own.server == spec.cluster.server:
             return own
     return Credentials(spec.cluster.server or "", spec.cluster.ca, kubelet.token, kubelet.certificate, kubelet.key)
 
 
-def server_version(spec: NodeSpec, around: Surroundings) -> Version:
-    api, clock = around.cluster.connect(first_credentials(spec, around)), around.host.clock
+def server_version(api: Api) -> Version:
+    return Version.parse(str((api.get("/version") or {}).get("gitVersion")))
+
+
+def _first_version(spec: NodeSpec, around: Surroundings) -> str:
+    """That of a baked image, if the cluster allows it."""
+    fix = "check the server and the credential, or set kubernetes.version"
+    server = _ask(spec, around, server_version, "version-unknown", "could not learn the cluster's version", fix)
+    with suppress(Damaged):
+        if baked := baked_record(around.host.files, around.warn).load():
+            if not (problem := releases.skew_problem(Version.parse(baked.kubernetes), server)):
+                return baked.kubernetes
+            around.warn(f"the baked release is not used: {problem}")
+    return str(server)
+
+
+def _read_config_maps(spec: NodeSpec, around: Surroundings) -> None:
+    """At the first join and at each change of version, as kubeadm does."""
+    cluster, joined = spec.cluster, around.joined
+    if joined and joined.version != spec.version:
+        spec.kubelet.config = published.own_kubelet_config(spec, joined.version)
+    elif known := cluster.published or (joined and joined.cluster.published):
+        cluster.published = known
+        return
+
+    def read(api: Api) -> dict[str, str]:
+        # Before 1.24 each minor version has a ConfigMap of its own.
+        kubelet = api.get(f"{_CONFIG_MAPS}/kubelet-config") or api.get(
+            f"{_CONFIG_MAPS}/kubelet-config-1.{spec.version.minor}"
+        )
+        maps = {published.CLUSTER: api.get(f"{_CONFIG_MAPS}/kubeadm-config"), published.KUBELET: kubelet}
+        texts = {key: ((found or {}).get("data") or {}).get(key) for key, found in maps.items()}
+        if not all(isinstance(text, str) for text in texts.values()):
+            raise ValueError("kube-system lacks kubeadm-config or kubelet-config")
+        return {key: str(text) for key, text in texts.items()}
+
+    fix = (
+        "use a token from `kubeadm token create --print-join-command`; "
+        "for a cluster that kubeadm did not make, give a kubeconfig and cluster.dns instead"
+    )
+    cluster.published = _ask(spec, around, read, "cluster-config", "could not read kubeadm's ConfigMaps", fix)
+
+
+def _ask(spec: NodeSpec, around: Surroundings, question: Callable[[Api], T], name: str, summary: str, fix: str) -> T:
+    api, clock = around.cluster.connect(first_credentials(spec, around.host)), around.host.clock
     deadline = clock.monotonic() + seconds(spec.timeouts.discovery)
     while True:
         try:
-            return Version.parse(str((api.get("/version") or {}).get("gitVersion")))
+            return question(api)
         except (OSError, ValueError) as error:
             refused = isinstance(error, ValueError) or (isinstance(error, ApiError) and error.status in (401, 403))
             if refused or clock.monotonic() > deadline:
-                raise WinnodeError(
-                    "version-unknown",
-                    "could not learn the cluster's version",
-                    cause=str(error),
-                    fix="check the server and the credential, or set kubernetes.version",
-                ) from error
+                raise WinnodeError(name, summary, cause=str(error), fix=fix) from error
             around.progress.report(f"waiting for the API server: {error}")
             around.progress.pause(_RETRY_SECONDS)

@@ -17,3 +17,8 @@ class Surroundings:
     stored: NodeSpec | None  # from an earlier join
     met: Callable[[NodeSpec], None]  # hears of the spec each time that it has grown
     warn: Callable[[str], None]
+
+    @property
+    def joined(self) -> NodeSpec | None:
+        """The stored spec, once kubelet has a credential of its own."""
+        return self.stored if self.stored and self.host.files.stat(self.stored.paths.kubeconfig) else None

@@ -1,13 +1,14 @@
 """The real `Fetcher`. What only a download needs is imported when one starts."""
 
+import itertools
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import PureWindowsPath
-from typing import TYPE_CHECKING, BinaryIO
+from typing import IO, TYPE_CHECKING, BinaryIO
 
 from winnode.fetch import digests
-from winnode.fetch.cache import Cache, key
+from winnode.fetch.cache import Cache, Entry, key
 from winnode.fetch.failures import storing
 from winnode.fetch.link import Link
 from winnode.fetch.package import Package, Receipt, Staged, Verification
@@ -28,7 +29,7 @@ class CachingFetcher:
         self._cache = Cache(host.files, directory / "packages")
         self._staging = directory / "staged"
         self._link = Link(host.clock)
-        self._locks: dict[str, threading.Lock] = {}
+        self._locks: dict[str, threading.RLock] = {}
         self._staged: dict[str, Staged] = {}
 
     def verification(self, package: Package) -> Verification:
@@ -82,7 +83,7 @@ class CachingFetcher:
             fix="run the command again to download it",
         )
 
-    def add(self, package: Package, stream: BinaryIO, receipt: Receipt) -> Receipt:
+    def add(self, package: Package, stream: IO[bytes], receipt: Receipt) -> Receipt:
         """Copies a package in. It must match both `receipt` and the hash that the package pins."""
         from winnode.fetch.importing import copy_in
 
@@ -91,15 +92,15 @@ class CachingFetcher:
 
     @contextmanager
     def _working_on(self, package: Package) -> Iterator[None]:
-        with self._locks.setdefault(package.name, threading.Lock()), storing(package.name):
+        with self._locks.setdefault(package.name, threading.RLock()), storing(package.name):
             yield
 
     def _obtain(self, package: Package, progress: Progress, staging: "Staging | None") -> Receipt:
         from winnode.fetch.verifying import reuse
 
         progress.check()
-        while found := self._cache.find(package):
-            entry, receipt = found
+        copies = itertools.chain(iter(lambda: self._cache.find(package), None), self._from_archive(package, progress))
+        for entry, receipt in copies:
             if reuse(self._host.files, entry, receipt, progress, staging):
                 return receipt
             progress.report(f"the cached {package.name} is damaged")
@@ -110,6 +111,21 @@ class CachingFetcher:
 
             download = Download(self._host, self._settings, share, package, progress)
             return download.run(self._cache.entry(package), staging)
+
+    def _from_archive(self, package: Package, progress: Progress) -> Iterator[tuple[Entry, Receipt]]:
+        """Only by a pinned hash, since others may be able to write to the archive."""
+        path = self._settings.archive
+        if not path or not package.hash:
+            return
+        from winnode.fetch.offline import package_in
+
+        with package_in(path, package.hash) as found:
+            if found is None:
+                progress.report(f"{path} does not have it")
+                return
+            stream, size = found
+            receipt = self.add(package, stream, Receipt(package.hash, size, "pinned"))
+        yield self._cache.entry(package), receipt
 
 
 def _staging_name(package: Package) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from typing import BinaryIO
+from typing import IO
 
 from winnode.fetch.cache import Entry
 from winnode.fetch.digests import BLOCK, Digest
@@ -11,7 +11,7 @@ from winnode.host.files import Files
 from winnode.model.errors import WinnodeError
 
 
-def copy_in(files: Files, entry: Entry, package: Package, stream: BinaryIO, receipt: Receipt) -> Receipt:
+def copy_in(files: Files, entry: Entry, package: Package, stream: IO[bytes], receipt: Receipt) -> Receipt:
     if not re.fullmatch(r"sha(1|256|512):[0-9a-f]+", receipt.hash):
         raise _mismatch(package, "its recorded hash is not a SHA-512, SHA-256 or SHA-1 hash")
     digests = {expected: Digest(expected) for expected in (receipt.hash, package.hash) if expected}

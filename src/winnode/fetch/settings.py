@@ -11,3 +11,4 @@ class FetchSettings:
     deadline: float = 1800.0  # seconds for one package
     # The Authorization value for one of a package's own addresses. It never follows a redirect.
     authorize: Callable[[str], str | None] | None = None
+    archive: str | None = None  # the path of an offline archive, which is tried before the network

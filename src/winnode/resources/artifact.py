@@ -8,12 +8,15 @@ from typing import ClassVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from winnode.fetch.package import Package
 from winnode.host.files import Access
+from winnode.host.proxy import without_credential
 from winnode.model.resource import OK, Observation, absent, different
 from winnode.resources.base import Context, NodeResource
 from winnode.resources.replacing import FileUndo, claim_file, put_in_place
+from winnode.spec.base import Download
 
 _VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+")
 _ADOPT = different("keep the copy that is installed", cosmetic=True)
@@ -28,6 +31,7 @@ class Installed(Struct):
     package: Package
     files: dict[str, tuple[int, int]]  # size and time of change, so that looking reads no program
     hash: str | None = None  # None if it was found on the machine
+    baked: bool = False  # it came with the image, and so does for a spec that names only its version
 
 
 class Artifact(NodeResource):
@@ -42,6 +46,7 @@ class Artifact(NodeResource):
     folders: Mapping[str, PureWindowsPath] = {}  # the name of a member's own folder to a directory
     adoptable: bool = False  # the spec names no download, so a copy on the machine will do
     pinned: bool = True  # otherwise any version will do, and the installed one is kept
+    download: Download | None = None  # the part of the spec in which a lock file pins it
 
     @property
     def subject(self) -> str:
@@ -64,7 +69,11 @@ class Artifact(NodeResource):
 
     def wanted(self, context: Context) -> Package:
         installed = self.installed(context)
-        return installed.package if installed and self._suits(installed) and not self.pinned else self.package
+        if not installed:
+            return self.package
+        if self._is_from_the_image(installed):
+            return replace(installed.package, required=self.package.required, optional=self.package.optional)
+        return installed.package if self._suits(installed) and not self.pinned else self.package
 
     def observe(self, context: Context) -> Observation:
         installed = self.installed(context)
@@ -84,20 +93,30 @@ class Artifact(NodeResource):
         else:
             seen = absent(self.package.version)
         note = _VERIFICATION_NOTES.get(context.fetcher.verification(self.wanted(context)), "")
-        return msgspec.structs.replace(seen, note=note.format(self.package.name))
+        return replace(seen, note=note.format(self.package.name))
 
     def prepare(self, context: Context, seen: Observation) -> None:
-        if seen != _ADOPT and not self._adopted_before(context):
+        if seen != _ADOPT and not self._has_replaced_the_original(context):
             context.fetcher.stage(self.wanted(context), context.progress)
 
     def apply(self, context: Context, seen: Observation) -> None:
         if seen == _ADOPT:
-            self._adopt(context)
-        elif original := self._adopted_before(context):
+            self._record(context, self.package, self.programs, None)
+            return
+        package = self.wanted(context)
+        if self._has_replaced_the_original(context):
             self._give_back(context, keep=())
-            self._record(context, original.package, map(PureWindowsPath, original.files), None)
-        else:
-            self._install(context, self.wanted(context))
+            if all(map(context.host.files.stat, self.programs)):
+                self._record(context, package, self.programs, None)
+                return
+        self._install(context, package)
+
+    def mark_baked(self, context: Context) -> None:
+        """Keeps the hash, by which the cache finds the package, and drops the secrets of its addresses."""
+        if (installed := self.installed(context)) and installed.hash:
+            urls = tuple(without_credential(url).partition("?")[0] for url in installed.package.urls)
+            package = replace(installed.package, urls=urls, hash=installed.hash)
+            context.journal.set_note(self.id, replace(installed, package=package, baked=True))
 
     def _install(self, context: Context, package: Package) -> None:
         staged = context.fetcher.stage(package, context.progress)
@@ -106,9 +125,7 @@ class Artifact(NodeResource):
             claim_file(context, target)
         if before := self.installed(context):
             # Until every file is in place, no version is installed.
-            context.journal.set_note(
-                self.id, Installed(before.identity, before.package, dict.fromkeys(before.files, (-1, -1)))
-            )
+            context.journal.set_note(self.id, replace(before, files=dict.fromkeys(before.files, (-1, -1))))
         for target, source in targets.items():
             put_in_place(context, source, target, Access.PROTECTED)
         self._give_back(context, keep=targets)
@@ -124,33 +141,31 @@ class Artifact(NodeResource):
                 msgspec.convert(claim.undo, FileUndo).undo(context)
                 context.journal.release(key)
 
-    def _adopt(self, context: Context) -> None:
-        installed = self._record(context, self.package, self.programs, None)
-        context.journal.set_note(f"{self.id} as found", installed)
+    def _has_replaced_the_original(self, context: Context) -> bool:
+        """After a rollback, the record is again that of the copy that was found on the machine."""
+        installed = self.installed(context)
+        return installed is not None and installed.hash is None and self._suits(installed) and self._has_files(context)
 
-    def _adopted_before(self, context: Context) -> Installed | None:
-        """The copy that was found on the machine, if that is wanted back after we replaced it."""
-        found, installed = context.journal.note(f"{self.id} as found", Installed), self.installed(context)
-        if not found or not installed or not self._suits(found) or (not self.pinned and self._suits(installed)):
-            return None
-        backups = (context.host.files.stat(FileUndo(path).backup) for path in found.files)
-        return found if any(backups) else None
+    def _has_files(self, context: Context) -> bool:
+        return any(claim.owner == self.id for claim in context.journal.claims().values())
 
-    def _record(
-        self, context: Context, package: Package, paths: Iterable[PureWindowsPath], hash: str | None
-    ) -> Installed:
+    def _record(self, context: Context, package: Package, paths: Iterable[PureWindowsPath], hash: str | None) -> None:
         files = {str(path): self._stamp(context, str(path)) for path in paths}
-        installed = Installed(_identity(package), package, files, hash)
-        context.journal.set_note(self.id, installed)
-        return installed
+        before = self.installed(context)
+        baked = before is not None and before.baked and before.hash == hash
+        context.journal.set_note(self.id, Installed(_identity(package), package, files, hash, baked))
 
     def _suits(self, installed: Installed) -> bool:
         in_place = set(self.programs) <= set(map(PureWindowsPath, installed.files))
-        return in_place and (not self.pinned or installed.identity == _identity(self.package))
+        same = _identity(self.package) in (installed.identity, installed.hash) or self._is_from_the_image(installed)
+        return in_place and (not self.pinned or same)
+
+    def _is_from_the_image(self, installed: Installed) -> bool:
+        return installed.baked and self.adoptable and installed.package.version == self.package.version
 
     def _can_adopt(self, context: Context) -> bool:
         files = context.host.files
-        if not self.adoptable or any(claim.owner == self.id for claim in context.journal.claims().values()):
+        if not self.adoptable or self._has_files(context):
             return False
         if not all(files.stat(path) and files.security(path).satisfies(Access.PROTECTED) for path in self.programs):
             return False
@@ -176,4 +191,5 @@ def _release(text: str) -> str | None:
 
 def _identity(package: Package) -> str:
     """A mirror or a signature may change without the bytes changing."""
-    return package.hash or f"{package.version} {package.urls[0].partition('?')[0].rpartition('@')[2]}"
+    address = "".join(package.urls[:1]).partition("?")[0].rpartition("@")[2]
+    return package.hash or f"{package.version} {address}"

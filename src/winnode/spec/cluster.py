@@ -15,6 +15,7 @@ from winnode.spec.scalars import (
     LabelKey,
     LabelValue,
     Line,
+    Name,
     Server,
     Taint,
     VersionText,
@@ -28,6 +29,7 @@ BootstrapToken = Annotated[
     matching(BOOTSTRAP_TOKEN, "a bootstrap token: 6 letters or digits, a dot, and 16 more"),
     secret(lambda token: [token, token.partition(".")[2]]),
 ]
+ConfigMapText = Annotated[str, secret(lambda text: [text] if "staticPodURLHeader" in text else [])]
 CaPin = Annotated[str, matching(r"sha256:[0-9a-f]{64}", "sha256: and 64 hex digits", lower=True)]
 
 
@@ -50,6 +52,7 @@ class Discovery(Section):
     ca_hashes: Annotated[list[CaPin], doc("Pins of the CA's public key.")] = []
     unsafe_skip_ca_verification: Annotated[bool, doc("Trust the token's signature alone.")] = False
     file: Annotated[DiscoveryFile | None, doc("In place of the token: a kubeconfig's path or https:// address.")] = None
+    endpoint: Annotated[Server | None, doc("The address that the join command named. Filled in by the join.")] = None
 
 
 class Cluster(Section):
@@ -62,6 +65,7 @@ class Cluster(Section):
     pod_subnets: Annotated[list[Cidr], doc("The pod ranges of the whole cluster.")] = []
     service_subnets: Annotated[list[Cidr], doc("The Service ranges.")] = []
     kubeadm: Annotated[bool, doc("Take what is left open from the ConfigMaps that kubeadm keeps.")] = False
+    published: Annotated[dict[Name, ConfigMapText], doc("What those ConfigMaps said. Filled in by the join.")] = {}
     discovery: Discovery = field(default_factory=Discovery)
 
 
@@ -70,3 +74,4 @@ class Kubernetes(Section):
 
     version: Annotated[VersionText | None, doc("Default: from the download's address, or from the cluster.")] = None
     download: Download = field(default_factory=Download)
+    archive: Annotated[Line | None, doc("An offline archive to take every package from. Give it as a source.")] = None

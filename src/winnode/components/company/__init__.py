@@ -1,5 +1,6 @@
 """What a company network asks of a node."""
 
+from winnode.components.company import registries
 from winnode.resources.base import Component
 
-COMPONENTS: list[Component] = []
+COMPONENTS: list[Component] = [registries.registries]

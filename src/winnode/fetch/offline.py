@@ -1,0 +1,61 @@
+"""The offline archive: a zip that holds a lock file, and each package under its hash."""
+
+import shutil
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, BinaryIO
+
+from winnode.fetch.digests import BLOCK
+from winnode.model.errors import WinnodeError
+
+_LOCK = "winnode.lock"
+_DAMAGE = (zipfile.BadZipFile, EOFError)
+
+
+def write(path: Path, lock: str, packages: Iterable[tuple[str, Callable[[], BinaryIO]]]) -> None:
+    """`packages` has each one's hash, and how to open it. The same input gives the same bytes."""
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_LOCK), lock)
+        for hash, opened in dict(packages).items():
+            with opened() as source, archive.open(zipfile.ZipInfo(_member(hash)), "w", force_zip64=True) as target:
+                shutil.copyfileobj(source, target, BLOCK)
+
+
+def read_lock(path: str, limit: int) -> bytes:
+    try:
+        with zipfile.ZipFile(path) as archive, _open(archive, _LOCK) as lock:
+            return lock.read(limit)
+    except KeyError:
+        raise ValueError("it is a zip, but not one from `winnode bake --out`") from None
+    except _DAMAGE:
+        raise ValueError("the archive is damaged or incomplete; copy it again") from None
+
+
+@contextmanager
+def package_in(path: str, hash: str) -> Iterator[tuple[IO[bytes], int] | None]:
+    """Its stream and size, or None if the archive is gone or lacks it."""
+    try:
+        with ExitStack() as stack:
+            try:
+                archive = stack.enter_context(zipfile.ZipFile(path))
+                found = stack.enter_context(_open(archive, _member(hash))), archive.getinfo(_member(hash)).file_size
+            except (OSError, KeyError):
+                found = None
+            yield found
+    except _DAMAGE as error:
+        fix = "copy it again, or make a new one with `winnode bake --out`"
+        raise WinnodeError("archive-invalid", f"{path} is damaged", cause=str(error), fix=fix) from None
+
+
+def _open(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
+    """Members are never compressed, so none is larger than the archive."""
+    info = archive.getinfo(name)
+    if info.compress_type != zipfile.ZIP_STORED or info.flag_bits & 1:
+        raise zipfile.BadZipFile("it has been packed anew")
+    return archive.open(info)
+
+
+def _member(hash: str) -> str:
+    return f"packages/{hash.replace(':', '-')}"

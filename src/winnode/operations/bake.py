@@ -1,0 +1,110 @@
+"""Does the part of a join that needs no node identity, for a machine image."""
+
+from msgspec.structs import replace
+
+from winnode.discovery.cluster import from_cluster
+from winnode.discovery.machine import from_machine
+from winnode.discovery.surroundings import Surroundings
+from winnode.engine.steps import Steps
+from winnode.host.proxy import without_credential
+from winnode.model.errors import InputError, InvalidInput, RebootNeeded
+from winnode.model.progress import Progress
+from winnode.operations.checks import heed
+from winnode.operations.preflight import machine_findings
+from winnode.operations.result import Result
+from winnode.operations.run import Run
+from winnode.operations.site import Site
+from winnode.operations.transition import previous_spec
+from winnode.resources.artifact import Artifact
+from winnode.resources.base import NodeResource
+from winnode.resources.file import File
+from winnode.resources.own_program import OwnBundle
+from winnode.resources.service import Service
+from winnode.sources import assemble
+from winnode.spec import NodeSpec
+from winnode.spec.layer import Layer
+from winnode.spec.paths import CACHE
+from winnode.spec.rules import version_in
+from winnode.spec.scalars import seconds
+from winnode.state.baked import Baked, baked_record
+from winnode.state.trust import make_private_directory
+
+
+def bake(site: Site, layers: list[Layer], *, may_reboot: bool = False) -> Result:
+    _require_unjoined(site)
+    spec = spec_to_bake(site, layers)
+    site.settled(spec)
+    run = Run(site, spec)
+    heed(run, machine_findings(run))
+    run.engine(_bakeable(run)).check()
+    with site.locked(seconds(spec.timeouts.lock)):
+        _require_unjoined(site)
+        make_private_directory(site.host.files, CACHE)
+        run = Run(site, spec)
+        try:
+            steps = run.engine(_bakeable(run)).converge()
+        finally:
+            scrubbing = _scrub(run)
+        error = scrubbing.failure() or steps.failure()
+        if not error:
+            baked_record(site.host.files, site.warn).save(Baked(spec.kubernetes.version or ""))
+    if isinstance(error, RebootNeeded):
+        error.fix = "restart the machine, or pass --reboot; then run the same command again"
+        if may_reboot:
+            error.fix = "Windows is restarting; run the same command again when it is back"
+            site.host.system.reboot()
+    # An image has no node name.
+    nameless = replace(spec, node=replace(spec.node, name=None))
+    return Result(nameless, steps, error, "" if error else f"the machine is baked for Kubernetes {spec.version}")
+
+
+def spec_to_bake(site: Site, layers: list[Layer]) -> NodeSpec:
+    """The cluster is asked only for a version that the input leaves open."""
+
+    def met(spec: NodeSpec) -> None:
+        site.learn_secrets(spec)
+        site.met(spec)
+
+    spec = assemble(layers)
+    kubernetes, around = spec.kubernetes, Surroundings(site.host, site.cluster, site.progress, None, met, site.warn)
+    kubernetes.version = kubernetes.version or next(filter(None, map(version_in, kubernetes.download.urls)), None)
+    met(spec)
+    if not kubernetes.version and (spec.cluster.server or spec.cluster.discovery.file):
+        from_cluster(spec, around)
+    if not kubernetes.version:
+        raise InvalidInput(["kubernetes.version: missing; add --set kubernetes.version=VERSION"])
+    from_machine(spec, around)
+    return spec
+
+
+def _require_unjoined(site: Site) -> None:
+    if previous_spec(site, finished=False):
+        cause = "an image of it would hold a node's identity"
+        raise InputError("already-joined", "this machine has joined", cause=cause, fix="run `winnode reset` first")
+
+
+def _bakeable(run: Run) -> list[NodeResource]:
+    return [resource for resource in run.resources if resource.bakeable or isinstance(resource, OwnBundle)]
+
+
+def _scrub(baked: Run) -> Steps:
+    """Passwords served the downloads and the pulls. They go however the run has ended, even by Ctrl-C."""
+    spec, journal = baked.spec, baked.journal
+    for artifact in baked.resources:
+        if isinstance(artifact, Artifact):
+            artifact.mark_baked(baked.context(artifact))
+    journal.close()
+    mirrors = {
+        registry: replace(mirror, urls=list(map(without_credential, mirror.urls)))
+        for registry, mirror in spec.runtime.mirrors.items()
+    }
+    proxy = replace(spec.proxy, url=spec.proxy.url and without_credential(spec.proxy.url))
+    public = replace(spec, proxy=proxy, runtime=replace(spec.runtime, mirrors=mirrors))
+    if public == spec:
+        return Steps()
+    run = Run(baked.site, public, progress=Progress(baked.progress.report))
+    made = {claim.owner for claim in journal.claims().values()}
+    holders = [each for each in _bakeable(run) if isinstance(each, File | Service) and each.id in made]
+    steps = run.engine(holders).converge(repairing=True)
+    run.journal.close()
+    return steps
