@@ -120,7 +120,7 @@ class TestNetwork:
             {"Type": "Other"},
             {"NetworkAdapterName": "vEthernet (Ethernet)"},
             {"Subnets": [{"AddressPrefix": "10.244.0.0/16"}]},
-            {"Subnets": [{"AddressPrefix": "10.1.0.0/24", "GatewayAddress": "10.2.0.1"}]},
+            {"Type": "NAT", "Subnets": [{"AddressPrefix": "10.1.0.0/24", "GatewayAddress": "10.2.0.1"}]},
         ],
     )
     def test_hns_refuses(self, box, change):
@@ -129,6 +129,10 @@ class TestNetwork:
         with pytest.raises(HostError):
             bridge(box.host, "second", "10.244.1.0/24", **change)
         assert box.show() == before
+
+    def test_a_bridge_may_have_its_gateway_outside_its_subnet(self, box):
+        bridge(box.host, Subnets=[{"AddressPrefix": "10.244.3.0/24", "GatewayAddress": "10.240.0.1"}])
+        assert box.show()["networks"][0]["gateway"] == "10.240.0.1"
 
     def test_a_reboot_loses_what_windows_loses(self, node):
         host = node.join().host

@@ -120,7 +120,8 @@ class SimulatedHns:
         taken = [ip_network(subnet["AddressPrefix"]) for other in others for subnet in other["Subnets"]]
         for subnet in network["Subnets"]:
             prefix = ip_network(subnet["AddressPrefix"])
-            if ip_address(subnet.setdefault("GatewayAddress", str(prefix.network_address + 1))) not in prefix:
+            gateway = ip_address(subnet.setdefault("GatewayAddress", str(prefix.network_address + 1)))
+            if gateway not in prefix and kind != "l2bridge":  # on Azure, kubenet's is the virtual network's router
                 raise _refusal(_INVALID_ARGUMENT, "the gateway is outside the subnet")
             if any(prefix.overlaps(other) for other in taken):
                 raise _refusal(_ALREADY_EXISTS, f"another network overlaps {prefix}")
