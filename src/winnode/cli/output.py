@@ -20,6 +20,7 @@ class Output:
         self.as_json = as_json
         self.redact = Redactor()
         self.simulated = False
+        self.is_asking = False
 
     def line(self, text: str = "") -> None:
         """Part of the result, unless that is a JSON document."""
@@ -58,7 +59,10 @@ class Output:
             return
         if not sys.stdin or not sys.stdin.isatty():
             raise InputError("not-confirmed", "this needs a confirmation", fix="pass --yes")
-        if not click.confirm("Go on?", err=True):
+        self.is_asking = True
+        agreed = click.confirm("Go on?", err=True)
+        self.is_asking = False
+        if not agreed:
             raise InputError("not-confirmed", "nothing was changed")
 
     def _redacted(self, value: Any) -> Any:

@@ -20,7 +20,7 @@ def sandbox() -> None:
     Examples:
       winnode sandbox show rehearsal
       winnode sandbox run rehearsal &
-      winnode sandbox break rehearsal lost-route
+      winnode sandbox break rehearsal lose-route
     """
 
 

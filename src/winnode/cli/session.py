@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from winnode.cli.options import Target
 from winnode.cli.output import Output
+from winnode.cli.watchdog import watchdog
 from winnode.cli.watching import watching
 from winnode.engine.steps import Listener
 from winnode.model.errors import InputError
@@ -51,6 +52,7 @@ def session(target: Target, output: Output, *, sources_given: bool = False) -> I
         site.watcher = stack.enter_context(watching(output))
         site.progress = Progress(_once_each(site.watcher))
         stack.enter_context(cancelling(site.progress.cancelled))
+        stack.enter_context(watchdog(site, output.fail, lambda: output.is_asking))
         yield Session(site, sandbox)
 
 

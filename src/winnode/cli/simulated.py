@@ -72,7 +72,7 @@ def keep_alive(sandbox: Sandbox, output: Output, stop: threading.Event) -> None:
         if sandbox.reboot_requested and (lock := try_lock(site.host)):
             with lock:
                 sandbox.reboot()
-        Agent(site).serve(stop, partial(_is_alive, sandbox, site.host.system.boot_id()))
+        Agent(site, metrics=sandbox.online).serve(stop, partial(_is_alive, sandbox, site.host.system.boot_id()))
         stop.wait(TICK_SECONDS / 4)
 
 

@@ -13,6 +13,7 @@ from winnode.components.kubernetes import kubernetes
 from winnode.components.l2bridge import l2bridge
 from winnode.components.machine import directories, environment, features
 from winnode.components.runtime import images
+from winnode.components.upkeep import upkeep
 from winnode.resources.base import Component
 
 # The order is only that of a plan's lines; edges decide what waits for what.
@@ -35,5 +36,6 @@ COMPONENTS: list[Component] = [
     *company.COMPONENTS,
     kubelet,
     kube_proxy,
+    upkeep,
     *addons.COMPONENTS,
 ]

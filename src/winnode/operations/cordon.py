@@ -46,6 +46,7 @@ def finish(run: Run, pending: Pending) -> WinnodeError | None:
             run.context().wait_for("the API server to uncordon the Node", lift, share=share, pause=1)
         except WinnodeError as error:
             pending.phase = "rolling-back"  # to the stored spec, whichever that is by now
+            pending.notes_before = {}
             run.site.store.pending.save(pending)
             return error
         run.site.say(f"uncordoned {run.spec.node_name}")

@@ -12,7 +12,7 @@ from winnode.resources.leftover import leftovers
 from winnode.spec import NodeSpec
 from winnode.spec.paths import OWN_LOGS, OWN_PROGRAMS, STATE
 from winnode.spec.scalars import seconds
-from winnode.state.lock import LOCK
+from winnode.state.lock import LOCK, QUEUE
 from winnode.state.store import Pending
 
 
@@ -35,8 +35,9 @@ def reset(site: Site, confirm: Callable[[str], None]) -> Result:
             return Result(spec, steps, error, "run the command again to go on from here")
         site.log.write("reset done")
         _remove_state(site)
-    with suppress(OSError):  # another run may have opened it
-        site.host.files.remove(LOCK)
+    for lock in (LOCK, QUEUE):
+        with suppress(OSError):  # another run may have opened it
+            site.host.files.remove(lock)
     awaited = [f"delete the Node with `kubectl delete node {spec.node_name}`"] if spec else []
     own = [directory for directory in site.host.system.program().directories if directory.parent == OWN_PROGRAMS]
     awaited += [f"delete {directory.parent}, which holds the winnode that ran this" for directory in own]
@@ -47,6 +48,6 @@ def _remove_state(site: Site) -> None:
     """The record of the reset goes last, so that a stored spec is never found without it."""
     files, pending = site.host.files, site.store.pending
     for name in files.names(STATE):
-        if STATE / name not in (OWN_LOGS, LOCK, pending.path) and (info := files.stat(STATE / name)):
+        if STATE / name not in (OWN_LOGS, LOCK, QUEUE, pending.path) and (info := files.stat(STATE / name)):
             (files.remove_tree if info.is_directory else files.remove)(STATE / name)
     pending.delete()

@@ -46,6 +46,11 @@ def retreat(failed: Run, previous: NodeSpec | None, pending: Pending) -> str:
 
 
 def _return_to_spec(run: Run, pending: Pending) -> str:
+    for key, note in pending.notes_before.items():
+        run.journal.set_note(key, note)
+    pending.notes_before = {}
+    with suppress(OSError):
+        run.site.store.pending.save(pending)
     steps = run.whole(_is_local_state).converge(keep_going=True)
     if error := steps.failure():
         raise error

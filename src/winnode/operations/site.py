@@ -20,6 +20,7 @@ from winnode.operations.stored import beneath
 from winnode.spec import NodeSpec
 from winnode.spec.document import secrets_of
 from winnode.spec.layer import Layer
+from winnode.spec.machine import Timeouts
 from winnode.spec.paths import STATE
 from winnode.state.journal import Journal
 from winnode.state.lock import run_lock
@@ -42,6 +43,7 @@ class Site(Listener):
     met: Callable[[NodeSpec], None] = lambda spec: None  # hears of a spec as discovery fills it in
     settled: Callable[[NodeSpec], None] = lambda spec: None  # and of the finished one
     in_service: bool = False
+    timeouts: Timeouts = field(default_factory=Timeouts)  # of the spec last seen
 
     @cached_property
     def log(self) -> Log:
@@ -68,6 +70,7 @@ class Site(Listener):
 
     def learn_secrets(self, spec: NodeSpec) -> None:
         self.redact.learn(secrets_of(spec))
+        self.timeouts = spec.timeouts
 
     def stored_spec(self, *, finished: bool = True) -> NodeSpec | None:
         spec = self.store.spec() if finished else self.store.latest_spec()

@@ -12,6 +12,7 @@ from winnode.operations.retreat import is_foreign_node, retreat
 from winnode.operations.run import Run
 from winnode.operations.site import Site
 from winnode.resources.artifact import Artifact
+from winnode.resources.fact import POD_CIDR
 from winnode.resources.node_object import IS_READY
 from winnode.resources.replacing import sweep
 from winnode.spec import NodeSpec
@@ -42,8 +43,11 @@ class Transition:
         self._run, self._site, self._pending = run, run.site, pending
         self._previous = previous_spec(run.site)
         self._began = run.site.host.clock.monotonic()
+        left_open = [POD_CIDR.name, *(resource.id for resource in run.resources if isinstance(resource, Artifact))]
+        pending.notes_before = {key: note for key in left_open if (note := run.journal.note(key, object))}
         if earlier := unfinished(run.site):
             pending.cordoned |= earlier.cordoned
+            pending.notes_before |= earlier.notes_before
 
     def go(self, before_changes: Callable[[], None] | None = None) -> Result:
         run, site = self._run, self._site

@@ -23,6 +23,7 @@ class Pending(Struct):
     phase: Literal["draining", "running", "awaiting-reboot", "rolling-back", "failed"] = "running"
     may_reboot: bool = False
     cordoned: bool = False  # by us, so that we uncordon
+    notes_before: dict[str, Any] = {}  # what a spec may leave open, for a rollback: versions and the pod CIDR
 
 
 class Timing(Struct):

@@ -1,0 +1,44 @@
+"""Ends the process when a call to Windows outside any step never returns.
+
+The engine gives up on a step by itself. Nothing can give up on the thread that runs the engine, and it holds the lock.
+Ending it is as safe as a kill, after which a rerun or the service goes on.
+"""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from winnode.model.errors import WinnodeError
+from winnode.operations.site import Site
+from winnode.spec.scalars import seconds
+
+_GRACE_SECONDS = 2
+_LOOK_SECONDS = 1
+
+
+@contextmanager
+def watchdog(
+    site: Site, report: Callable[[WinnodeError], object], excused: Callable[[], bool] = bool
+) -> Iterator[None]:
+    """Watches the calling thread. Every wait of ours is a loop, so a thread that stays at one call is stuck."""
+    watched, ended = threading.get_ident(), threading.Event()
+
+    def watch() -> None:
+        last_place, still = None, 0.0  # counted in looks, since a suspended machine is not stuck
+        while not ended.wait(_LOOK_SECONDS):
+            frame = sys._current_frames()[watched]
+            place = (frame, frame.f_lasti)
+            last_place, still = place, still + _LOOK_SECONDS if place == last_place and not excused() else 0
+            if still > (limit := 2 * seconds(site.timeouts.service) + _GRACE_SECONDS):
+                cause = f"a call to Windows has not returned for {limit:g}s"
+                error = WinnodeError("timeout", "winnode is stuck", cause=cause, fix="run the command again")
+                report(error)
+                os._exit(error.exit_code)
+
+    threading.Thread(target=watch, name="watchdog", daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
