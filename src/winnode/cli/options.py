@@ -90,12 +90,14 @@ def _is_address(word: str) -> bool:
 
 def _read(name: str) -> list[Layer]:
     from winnode import sources
+    from winnode.cli.archive_source import ZIP_MAGIC, read_archive
     from winnode.spec.masking import BOOTSTRAP_TOKEN, MASK, mask_urls
 
     shown = "stdin" if name == "-" else mask_urls(re.sub(BOOTSTRAP_TOKEN, MASK, name))
     try:
         with click.open_file(name, "rb") as file:
-            return sources.read(shown, file.read(sources.MAX_BYTES + 1))
+            data = file.read(sources.MAX_BYTES + 1)
+        return read_archive(shown, name) if data.startswith(ZIP_MAGIC) else sources.read(shown, data)
     except (OSError, ValueError) as error:
         unread = Layer(shown)
         hint = "; an API server's address needs --token" if _is_address(name) else ""

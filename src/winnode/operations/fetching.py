@@ -11,6 +11,8 @@ from winnode.spec.scalars import seconds
 def real_fetcher(host: Host, spec: NodeSpec) -> Fetcher:
     stall, deadline = seconds(spec.timeouts.stall), seconds(spec.timeouts.download)
     token = StorageToken(host) if spec.addons.gce_storage_token else None
-    return CachingFetcher(
-        host, CACHE, FetchSettings(spec.proxy.url, tuple(spec.proxy.exempt), spec.proxy.ca, stall, deadline, token)
+    proxy = spec.proxy
+    settings = FetchSettings(
+        proxy.url, tuple(proxy.exempt), proxy.ca, stall, deadline, token, archive=spec.kubernetes.archive
     )
+    return CachingFetcher(host, CACHE, settings)

@@ -123,5 +123,4 @@ def _member(data: bytes) -> bytes:
     """A gzip file is any number of these."""
     from isal import igzip
 
-    packed: bytes = igzip.compress(data, 1)  # type: ignore[no-untyped-call]
-    return packed
+    return bytes(igzip.compress(data, 1))
