@@ -32,7 +32,9 @@ def fill_in(spec: NodeSpec) -> None:
 
 def own_kubelet_config(spec: NodeSpec, version: Version) -> dict[str, Any]:
     """Without what `fill_in` added for that version."""
-    return _without(spec.kubelet.config, _with_grace(_parsed(spec.cluster.published).kubelet.config, version))
+    config, theirs = spec.kubelet.config, _parsed(spec.cluster.published).kubelet.config
+    # One of the two periods alone is the user's choice.
+    return _without(config, _with_grace(theirs, version) if _GRACE.items() <= config.items() else theirs)
 
 
 def _parsed(published: Mapping[str, str]) -> NodeSpec:
