@@ -27,16 +27,16 @@ def sdn_plugins(spec: NodeSpec) -> Artifact:
 
 
 def outbound_nat(exceptions: Sequence[str]) -> dict[str, Any]:
-    return _policy({"Type": "OutBoundNAT", "Settings": {"Exceptions": list(dict.fromkeys(exceptions))}})
+    return endpoint_policy({"Type": "OutBoundNAT", "Settings": {"Exceptions": list(dict.fromkeys(exceptions))}})
 
 
 def sdn_route(destination: str) -> dict[str, Any]:
-    return _policy({"Type": "SDNRoute", "Settings": {"DestinationPrefix": destination, "NeedEncap": True}})
+    return endpoint_policy({"Type": "SDNRoute", "Settings": {"DestinationPrefix": destination, "NeedEncap": True}})
 
 
 def as_json(config: dict[str, Any]) -> str:
     return json.dumps(config, indent=2) + "\n"
 
 
-def _policy(value: dict[str, Any]) -> dict[str, Any]:
+def endpoint_policy(value: dict[str, Any]) -> dict[str, Any]:
     return {"Name": "EndpointPolicy", "Value": value}

@@ -25,6 +25,9 @@ def _rules(spec: NodeSpec) -> Iterator[FirewallRule]:
         yield FirewallRule("winnode kubelet read-only", "tcp", str(read_only))
     if health := health_port(spec):
         yield FirewallRule("winnode kube-proxy health", "tcp", str(health))
+    host, _, metrics = spec.kube_proxy.args.get("metrics-bind-address", "").rpartition(":")
+    if spec.runs_kube_proxy and metrics.isdecimal() and host not in ("127.0.0.1", "localhost", "[::1]"):
+        yield FirewallRule("winnode kube-proxy metrics", "tcp", metrics)
     yield FirewallRule("winnode NodePorts TCP", "tcp", _NODE_PORTS)
     yield FirewallRule("winnode NodePorts UDP", "udp", _NODE_PORTS)
     if spec.network.plugin == "external":

@@ -1,7 +1,7 @@
 from collections.abc import Iterator, Sequence
 
 from winnode.components import tags
-from winnode.components.kubernetes import daemon_argv, logs_of, with_gates
+from winnode.components.kubernetes import daemon_argv, logs_of, restart_seconds, with_gates
 from winnode.components.proxy import service_environment
 from winnode.host.files import Access
 from winnode.kube import flags, releases
@@ -13,6 +13,7 @@ from winnode.resources.health import Healthy
 from winnode.resources.hns_network import HNS_PROCESS, Network
 from winnode.resources.note import Note
 from winnode.resources.service import Service
+from winnode.resources.stale_network import NETWORK_ID
 from winnode.spec import NodeSpec
 
 _HEALTH_PORT = 10256
@@ -29,21 +30,28 @@ def kube_proxy(spec: NodeSpec) -> Iterator[NodeResource]:
     if not spec.runs_kube_proxy:
         return
     settings, name = spec.kube_proxy, spec.kube_proxy.service_name
-    credential = settings.kubeconfig or spec.kubelet.kubeconfig
+    credential = settings.kubeconfig
     if settings.token:
         credential = render(spec.cluster.server or "", "kube-proxy", ca=spec.cluster.ca or "", token=settings.token)
-    yield File(spec.paths.kube_proxy_kubeconfig, credential, Access.PRIVATE, tags=[tags.KUBE_PROXY_INPUT])
-    fitted, logs = _flags(spec), logs_of(spec, name)
+    kubeconfig = File(
+        spec.paths.kube_proxy_kubeconfig if credential else spec.paths.kubeconfig, credential, Access.PRIVATE
+    )
+    if credential:  # otherwise it is kubelet's file
+        yield kubeconfig
+    fitted, logs = _flags(spec, kubeconfig), logs_of(spec, name)
+    on_azure = spec.platform == "azure"
     yield from map(Note, fitted.dropped)
     arguments = with_gates(fitted.flags, fitted.gates)
     service = Service(
         name,
         lambda context: daemon_argv(spec, context, "kube-proxy", name, arguments, settings.priority),
-        environment=service_environment(spec),
+        dependencies=["kubelet"] if on_azure else [],
+        restart_seconds=restart_seconds(spec),
+        environment=service_environment(spec) | ({"KUBE_NETWORK": spec.network_name} if spec.version < (1, 14) else {}),
         logs=logs,
         while_stopped=_clear_stale_policies,
-        needs=[tags.SERVICE_HOST, tags.FEATURES, tags.SWITCH, tags.POD_NETWORK],
-        uses=[tags.KUBERNETES, tags.KUBE_PROXY_INPUT, tags.HNS_STATE],
+        needs=[tags.SERVICE_HOST, tags.FEATURES, tags.SWITCH, tags.POD_NETWORK, *([tags.KUBELET] if on_azure else [])],
+        uses=[kubeconfig, tags.KUBERNETES, tags.KUBE_PROXY_INPUT, tags.HNS_STATE],
     )
     yield service
     # It waits for its network, which others make only when the first pod comes.
@@ -54,12 +62,14 @@ def kube_proxy(spec: NodeSpec) -> Iterator[NodeResource]:
     )
 
 
-def _flags(spec: NodeSpec) -> flags.Fitted:
+def _flags(spec: NodeSpec, kubeconfig: File) -> flags.Fitted:
     settings = spec.kube_proxy
-    ours = {"kubeconfig": str(spec.paths.kube_proxy_kubeconfig), "hostname-override": spec.node_name}
+    ours = {"kubeconfig": str(kubeconfig.path), "hostname-override": spec.node_name}
     gates = dict(settings.feature_gates)
     if spec.cluster.pod_subnets:
         ours["cluster-cidr"] = ",".join(spec.cluster.pod_subnets)
+    if len({":" in subnet for subnet in spec.cluster.pod_subnets}) > 1 and (1, 19) <= spec.version < (1, 21):
+        gates.setdefault("IPv6DualStack", True)
     if releases.has_service_mode(spec.version):
         ours["windows-service"] = "true"
     if spec.version >= (1, 14):
@@ -75,5 +85,7 @@ def _flags(spec: NodeSpec) -> flags.Fitted:
 
 def _clear_stale_policies(context: Context, changed: Sequence[str]) -> None:
     """Programming them again can take minutes, so a mere restart leaves them."""
-    if any(name.startswith(f"{Network.kind} ") or name.endswith(HNS_PROCESS.name) for name in changed):
+    if any(
+        name.startswith(f"{Network.kind} ") or name.endswith((HNS_PROCESS.name, NETWORK_ID.name)) for name in changed
+    ):
         hns.clear_policy_lists(context.host)

@@ -1,7 +1,9 @@
 """kubelet's configuration file and flags, fitted to its version."""
 
+from pathlib import PureWindowsPath
 from typing import Any, Literal
 
+from winnode.components.runtime import cni_flags, uses_dockershim
 from winnode.kube import flags, releases
 from winnode.kube.kubelet_config import fit_config
 from winnode.spec import NodeSpec
@@ -18,6 +20,12 @@ def port(spec: NodeSpec, field: Literal["port", "readOnlyPort", "healthzPort"]) 
     flag, default = _PORTS[field]
     text = str(spec.kubelet.args.get(flag, spec.kubelet.config.get(field, default)))
     return int(text) if text.isdecimal() else default
+
+
+def volume_plugins(spec: NodeSpec) -> PureWindowsPath | None:
+    """Azure's directory for them, unless the spec names another on a drive."""
+    given = spec.kubelet.args.get("volume-plugin-dir") or spec.kubelet.config.get("volumePluginDir", "")
+    return spec.paths.root / "volumeplugins" if spec.platform == "azure" and given[1:2] != ":" else None
 
 
 def kubelet_config(spec: NodeSpec) -> tuple[dict[str, Any], list[str]]:
@@ -57,11 +65,20 @@ def kubelet_flags(spec: NodeSpec) -> flags.Fitted:
         ours["register-with-taints"] = ",".join(spec.node.taints)
     if spec.kubelet.args.get("resolv-conf", "").startswith("/"):
         ours["resolv-conf"] = ""
+    if directory := volume_plugins(spec):
+        ours["volume-plugin-dir"] = str(directory)
+    if version < (1, 8):
+        ours["api-servers"] = spec.cluster.server or ""
+    if spec.kubelet.args.get("network-plugin") == "kubenet":  # Linux's name for what is a CNI plugin here
+        ours["network-plugin"] = "cni"
     given = _without_a_config_file(spec) | spec.kubelet.args
     return flags.fit("kubelet", version, given | ours | _runtime_flags(spec), spec.kubelet.feature_gates)
 
 
 def _runtime_flags(spec: NodeSpec) -> dict[str, str]:
+    if uses_dockershim(spec):
+        pause = spec.runtime.pause_image or ""
+        return cni_flags(spec) | {"container-runtime": "docker", "pod-infra-container-image": pause}
     runtime = {"container-runtime-endpoint": spec.runtime_endpoint}
     if spec.version < (1, 24):
         runtime["container-runtime"] = "remote"

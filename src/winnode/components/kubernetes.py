@@ -5,6 +5,7 @@ from pathlib import PureWindowsPath
 
 from winnode.components import tags
 from winnode.components.programs import NEEDED, program
+from winnode.components.runtime import runtime_service, uses_dockershim
 from winnode.kube import releases
 from winnode.resources.base import Context, NodeResource
 from winnode.spec import NodeSpec
@@ -34,6 +35,15 @@ def logs_of(spec: NodeSpec, service: str) -> list[PureWindowsPath]:
     return [spec.paths.logs / f"{service}.err.log", log] if spec.logs.separate_errors else [log]
 
 
+def kubelet_dependencies(spec: NodeSpec) -> list[str]:
+    """On Azure, Windows too knows the order of the services, as it does under NSSM."""
+    return [runtime_service(spec)] if spec.platform == "azure" else []
+
+
+def restart_seconds(spec: NodeSpec) -> float:
+    return 5 if spec.platform == "azure" else 10
+
+
 def daemon_argv(
     spec: NodeSpec, context: Context, name: str, service: str, flags: Mapping[str, str], priority: str = "normal"
 ) -> list[object]:
@@ -44,13 +54,17 @@ def daemon_argv(
     has_runner = releases.has_log_runner(spec.version) and (
         files.stat(bin / _LOG_RUNNER) or not files.stat(bin / "kubelet.exe")
     )
-    if has_runner and len(logs) == 1 and priority == "normal":
+    # A CNI plugin keeps its state in its caller's working directory.
+    calls_plugins = name == "kubelet" and uses_dockershim(spec)
+    if has_runner and len(logs) == 1 and priority == "normal" and not calls_plugins:
         return [bin / _LOG_RUNNER, f"-log-file={logs[0]}", *command]
     host: list[object] = [*spec.agent.command, "host", "--stdout", logs[-1]]
     if len(logs) > 1:
         host += ["--stderr", logs[0]]
     if priority != "normal":
         host += ["--priority", priority]
+    if calls_plugins:
+        host += ["--directory", spec.paths.root]
     if not releases.has_service_mode(spec.version):
         host += ["--service", service]
     return [*host, "--", *command]

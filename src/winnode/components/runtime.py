@@ -4,15 +4,35 @@ from collections.abc import Iterator
 
 from winnode.components import tags
 from winnode.resources.base import NodeResource
+from winnode.resources.built_pause import BuiltPause
 from winnode.resources.image import Image
 from winnode.resources.pods import Pods
 from winnode.resources.runtime_client import RuntimeClient
 from winnode.spec import NodeSpec
+from winnode.spec.azure import BUILT_PAUSE_IMAGE
 
 CLIENT = "the runtime's client"
+SHIM_SERVICE = "cri-dockerd"
+
+
+def uses_dockershim(spec: NodeSpec) -> bool:
+    """Whether kubelet itself talks to Docker, and calls the CNI plugin."""
+    return spec.runtime.name == "docker" and spec.version < (1, 24)
+
+
+def runtime_service(spec: NodeSpec) -> str:
+    """The one that kubelet talks to."""
+    return SHIM_SERVICE if spec.runtime.name == "docker" and not uses_dockershim(spec) else spec.runtime.name
+
+
+def cni_flags(spec: NodeSpec) -> dict[str, str]:
+    """Both of Docker's shims take these."""
+    return {"network-plugin": "cni", "cni-bin-dir": str(spec.paths.cni), "cni-conf-dir": str(spec.paths.cni_config)}
 
 
 def runtime_client(spec: NodeSpec) -> RuntimeClient:
+    if spec.runtime.name == "docker":
+        return RuntimeClient(str(spec.paths.runtime_bin / "docker.exe"))
     return RuntimeClient(str(spec.paths.bin / "crictl.exe"), spec.runtime_endpoint)
 
 
@@ -21,6 +41,12 @@ def images(spec: NodeSpec) -> Iterator[NodeResource]:
     # The first switch would cut a pull.
     needs, after = [tags.RUNTIME, CLIENT], [tags.SWITCH]
     pause = Image(spec.runtime.pause_image or "", client, needs=needs, after=after, bakeable=True)
+    if pause.name == BUILT_PAUSE_IMAGE:
+        directory, base = spec.paths.root / "pause", spec.runtime.pause_base
+        # No registry has it, so kubelet could not start a pod without it.
+        pause = BuiltPause(
+            pause.name, client, directory, base, needs=needs, after=after, tags=[tags.BEFORE_KUBELET], bakeable=True
+        )
     yield pause
     for name in dict.fromkeys(spec.runtime.images):
         if name != pause.name:

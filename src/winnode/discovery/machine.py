@@ -5,11 +5,12 @@ import zlib
 from pathlib import PureWindowsPath
 
 from winnode import __version__
+from winnode.discovery.azure import from_azure_node
 from winnode.discovery.surroundings import Surroundings
 from winnode.host import Host
 from winnode.kube import releases
-from winnode.model import command_line
 from winnode.model.errors import InputError
+from winnode.resources.nssm import program_of
 from winnode.sources import assemble
 from winnode.spec import NodeSpec
 from winnode.spec.layer import Layer
@@ -21,11 +22,13 @@ def from_machine(spec: NodeSpec, around: Surroundings) -> None:
     if not spec.node.name:
         # The stored name outlasts a renaming of the machine.
         spec.node.name = stored.node.name if stored else _checked_name(machine.name)
+    if spec.platform == "azure":
+        from_azure_node(spec, around)
     spec.runtime.pause_image = spec.runtime.pause_image or releases.pause_image_for(machine.build)
     if spec.kube_proxy.dsr and not releases.supports_dsr(machine.build, machine.revision):
         around.warn(f"direct server return is off: Windows {machine.build}.{machine.revision} is too old for it")
         spec.kube_proxy.dsr = False
-    _follow_installed_containerd(spec, around)
+    _follow_installed_runtime(spec, around)
     _own_program(spec, around.host)
 
 
@@ -33,14 +36,14 @@ def _checked_name(host_name: str) -> str | None:
     return assemble([Layer("the host name (set node.name instead)", {"node": {"name": host_name}})]).node.name
 
 
-def _follow_installed_containerd(spec: NodeSpec, around: Surroundings) -> None:
-    service, stored = around.host.services.config("containerd"), around.stored
-    if service is None or spec.runtime.name != "containerd":
+def _follow_installed_runtime(spec: NodeSpec, around: Surroundings) -> None:
+    argv, stored = program_of(around.host, spec.runtime.name), around.stored
+    if not argv:
         return
-    argv = command_line.split(service.command_line)
     directory = PureWindowsPath(argv[0]).parent
     is_our_default = stored is not None and directory == stored.paths.bin
-    if spec.paths.runtime_bin == spec.paths.bin and argv[0].lower().endswith("containerd.exe") and not is_our_default:
+    is_runtime = argv[0].lower().endswith(("containerd.exe", "dockerd.exe"))
+    if spec.paths.runtime_bin == spec.paths.bin and is_runtime and not is_our_default:
         spec.paths.runtime_bin = directory
     words = [word for argument in argv for word in (argument.split("=", 1) if argument.startswith("-") else [argument])]
     given = [value for flag, value in itertools.pairwise(words) if flag in ("--config", "-config", "-c")]

@@ -14,6 +14,7 @@ class Image(NodeResource):
     kind = "image"
     watch: ClassVar[Watch] = "never"
     timeout: ClassVar[str] = "download"
+    settles: ClassVar[bool] = True  # the runtime can need a moment after its service runs
 
     name: str
     client: RuntimeClient
@@ -28,7 +29,7 @@ class Image(NodeResource):
     def apply(self, context: Context, seen: Observation) -> None:
         for pause in (*_PAUSES, None):
             try:
-                return self.client.pull(context, self.name)
+                return self.obtain(context)
             except OSError as error:
                 if pause is None or isinstance(error, TimeoutError):
                     fix = "check the image's name, and proxy.url or runtime.mirrors if the registry is not in reach"
@@ -38,3 +39,6 @@ class Image(NodeResource):
                 context.progress.report(f"trying again: {error}")
                 context.progress.pause(pause)
         return None
+
+    def obtain(self, context: Context) -> None:
+        self.client.pull(context, self.name)

@@ -5,7 +5,16 @@ import json
 from collections.abc import Callable
 from typing import NamedTuple
 
-from winnode.sources import join_command, join_configuration, kube_env, kubeconfig, native, yaml_text
+from winnode.sources import (
+    azure_json,
+    join_command,
+    join_configuration,
+    kube_cluster_config,
+    kube_env,
+    kubeconfig,
+    native,
+    yaml_text,
+)
 from winnode.sources.fields import Fields
 from winnode.spec.layer import Layer
 
@@ -25,6 +34,8 @@ FORMATS = [
     Format("a KubeletConfiguration", native.is_kubelet_configuration, native.read_kubelet_configuration),
     Format("a kubeconfig", kubeconfig.matches, kubeconfig.read),
     Format("a JoinConfiguration", join_configuration.matches, join_configuration.read),
+    Format("a kubeclusterconfig.json", kube_cluster_config.matches, kube_cluster_config.read),
+    Format("an azure.json", azure_json.matches, azure_json.read),
     Format("a NodeSpec", native.is_node_spec, native.read_node_spec),
 ]
 

@@ -85,6 +85,9 @@ class Runtime(Program):
         doc("Its CRI pipe. Default: the runtime's usual one."),
     ] = None
     pause_image: Annotated[Image | None, doc("Default: one that has a variant for this Windows.")] = None
+    pause_base: Annotated[
+        Image | None, doc("What Docker builds `kubletwin/pause` on. Default: this Windows' Nano Server.")
+    ] = None
     images: Annotated[list[Image], doc("Further images to pull during the join.")] = []
     mirrors: Annotated[dict[Registry, Mirror], doc("Registry mirrors, by the registry's host.")] = {}
     hyperv: Annotated[bool, doc("Enable Hyper-V, and the `runhcs-wcow-hypervisor` handler.")] = False

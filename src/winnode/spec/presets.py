@@ -13,7 +13,6 @@ PLATFORMS: dict[str, dict[str, Any]] = {
         "node": {"setNodeIP": False},
         "network": {
             "plugin": "l2bridge",
-            "podCIDRFrom": "gce",
             "natExceptions": _NOT_MASQUERADED.split(),
             "keepRoutes": ["169.254.169.254/32"],
         },
@@ -28,6 +27,21 @@ PLATFORMS: dict[str, dict[str, Any]] = {
         "paths": {
             "cni": r"C:\etc\kubernetes\cni",
             "licenses": r"C:\Program Files\Google\Compute Engine\THIRD_PARTY_NOTICES",
+        },
+    },
+    "azure": {
+        "node": {"setNodeIP": False},
+        "network": {"plugin": "azure", "switchName": "ext"},
+        "kubeProxy": {"serviceName": "kubeproxy", "priority": "above-normal", "args": {"v": "3"}},
+        "addons": {"csiProxy": {"serviceName": "csi-proxy"}},
+        "logs": {"separateErrors": True, "rotateMegabytes": 10},
+        "paths": {
+            "root": r"C:\k",
+            "bin": r"C:\k",
+            "logs": r"C:\k",
+            "ca": r"C:\k\ca.crt",
+            "kubeconfig": r"C:\k\config",
+            "bootstrapKubeconfig": r"C:\k\bootstrap-config",
         },
     },
 }

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from winnode.model.version import Version
+from winnode.spec.azure import BUILT_PAUSE_IMAGE
 from winnode.spec.layer import Key
 from winnode.spec.masking import passwords
 from winnode.spec.node import NodeSpec
@@ -133,6 +134,23 @@ def _machine(spec: NodeSpec) -> Iterator[Finding]:
             yield Finding(second, f"{first} and {second} are the same file", (first,))
 
 
+def _azure(spec: NodeSpec) -> Iterator[Finding]:
+    config = spec.azure.config
+    if config.is_given and not (config.primary_availability_set_name or config.primary_scale_set_name):
+        keys = ("azure.config.primaryAvailabilitySetName", "azure.config.primaryScaleSetName")
+        yield Finding(keys[0], "azure.json needs this or primaryScaleSetName, and has neither", keys[1:])
+    if spec.network.plugin == "kubenet" and ":" in (spec.network.master_subnet or ""):
+        yield Finding("network.masterSubnet", "kubenet takes its gateway from this, and needs an IPv4 network")
+
+
+def _daemons(spec: NodeSpec) -> Iterator[Finding]:
+    if spec.kube_proxy.dsr and spec.kube_proxy.feature_gates.get("WinDSR") is False:
+        yield Finding("kubeProxy.dsr", "the feature gate WinDSR is off", ("kubeProxy.featureGates",))
+    if spec.runtime.name != "docker" and spec.runtime.pause_image == BUILT_PAUSE_IMAGE:
+        reason = f"only Docker can build {BUILT_PAUSE_IMAGE}; set runtime.pauseImage to another image, or to null"
+        yield Finding("runtime.pauseImage", reason, ("runtime.name",))
+
+
 RULES: list[Callable[[NodeSpec], Iterator[Finding]]] = [
     _subnets,
     _dual_stack,
@@ -141,4 +159,6 @@ RULES: list[Callable[[NodeSpec], Iterator[Finding]]] = [
     _labels,
     _exposed,
     _machine,
+    _azure,
+    _daemons,
 ]

@@ -1,0 +1,81 @@
+"""A pod range for each node, which the cloud's route table carries."""
+
+from collections.abc import Iterator
+from ipaddress import ip_network
+from typing import Any
+
+from winnode.components import tags
+from winnode.components.azure.cleanup import stale_network
+from winnode.components.azure.policies import nat_exceptions, search_list, v1_outbound_nat, v1_route
+from winnode.components.cni import as_json, outbound_nat, sdn_plugins, sdn_route
+from winnode.components.programs import NEEDED, program
+from winnode.resources.address import MANAGEMENT
+from winnode.resources.artifact import Artifact
+from winnode.resources.base import Context, NodeResource
+from winnode.resources.fact import POD_CIDR
+from winnode.resources.file import File
+from winnode.resources.hns_network import Network
+from winnode.spec import NodeSpec
+
+
+def kubenet(spec: NodeSpec) -> Iterator[NodeResource]:
+    if spec.network.plugin != "kubenet":
+        return
+    cleanup = stale_network(spec)
+    yield cleanup
+    yield Network(
+        spec.network_name,
+        POD_CIDR,
+        _gateway(spec),
+        cleanup.client,
+        cleanup.used_by,
+        needs=[cleanup, tags.POD_CIDR],
+        tags=[tags.POD_NETWORK, tags.HNS_STATE],
+    )
+    yield _wincni(spec) if spec.runtime.name == "docker" else sdn_plugins(spec)
+    yield File(
+        spec.paths.cni_config / "L2Bridge.conf",
+        lambda context: as_json(_config(spec, context)),
+        needs=[tags.POD_NETWORK],
+        tags=[tags.CNI_CONFIG],
+    )
+
+
+def _gateway(spec: NodeSpec) -> str:
+    return str(next(iter(ip_network(spec.network.master_subnet or "").hosts())))
+
+
+def _wincni(spec: NodeSpec) -> Artifact:
+    return program(
+        "cni",
+        spec.network.cni,
+        spec.paths.cni,
+        ["wincni.exe"],
+        version="",  # it has no releases
+        url="https://github.com/Microsoft/SDN/raw/master/Kubernetes/windows/cni/wincni.exe",
+        priority=NEEDED,
+        tags=[tags.POD_NETWORK],
+    )
+
+
+def _config(spec: NodeSpec, context: Context) -> dict[str, Any]:
+    exceptions = nat_exceptions(spec)
+    services = [subnet for subnet in spec.cluster.service_subnets if ":" not in subnet]
+    config: dict[str, Any] = {
+        "cniVersion": "0.2.0",
+        "name": spec.network_name,
+        "type": "wincni.exe",
+        "master": MANAGEMENT(context).nic,
+        "capabilities": {"portMappings": True},
+        "ipam": {"environment": "azure", "subnet": POD_CIDR(context), "routes": [{"GW": _gateway(spec)}]},
+        "dns": {"Nameservers": spec.cluster.dns, "Search": search_list(spec)},
+        "AdditionalArgs": [v1_outbound_nat(exceptions), *map(v1_route, services)],
+    }
+    if spec.runtime.name == "containerd":
+        config["type"] = "sdnbridge"
+        # Under containerd, a pod's own DNS settings reach it only through the plugin.
+        config["capabilities"]["dns"] = True
+        config["AdditionalArgs"] = [outbound_nat(exceptions), *map(sdn_route, services)]
+        if spec.kube_proxy.dsr:
+            config["optionalFlags"] = {"loopbackDSR": True}
+    return config
