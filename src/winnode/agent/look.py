@@ -1,5 +1,7 @@
 """Looks at the node without the lock."""
 
+from collections.abc import Iterable
+
 from winnode.agent.mender import Mender
 from winnode.model.resource import Observation
 from winnode.resources.hns_network import HnsProcess
@@ -18,17 +20,20 @@ class Lookout:
         self._fast = [name for name, resource in resources.items() if resource.watch != "slow"]
         self._unglanced = [name for name in self._fast if not isinstance(resources[name], _GLANCED)]
         self._services = [each.name for each in resources.values() if isinstance(each, Service | Running)]
-        self._sound_glance: object = None
+        self._last_glance: object = None
+        self._looked: set[str] = set()
+        self._usable: dict[str, bool] = {}
         self.faults: dict[str, Observation] = {}  # what was not ok when it was last looked at
 
     def finds_work(self, *, full: bool) -> bool:
         """Whether a pass would mend something now."""
-        glance = self._glance()
-        names = list(self._resources) if full else self._unglanced if glance == self._sound_glance else self._fast
-        self._looked: set[str] = set()
-        self._usable: dict[str, bool] = {}
+        before, self._last_glance = self._last_glance, self._glance()
+        names: Iterable[str] = self._fast if self.faults.keys() & self._fast else self._unglanced
+        if full or before != self._last_glance:
+            names = self._resources
+        self._looked.clear()
+        self._usable.clear()
         broken = [name for name in names if self._fault(name)]
-        self._sound_glance = None if self.faults.keys() & self._fast else glance
         if not broken:
             return False
         held, traced = self._mender.held(), set(broken)
@@ -45,11 +50,12 @@ class Lookout:
         return all(fault.usable or self._resources[name].optional for name, fault in self.faults.items())
 
     def _glance(self) -> object:
+        """Cheap, and it changes with most faults: a lost network or endpoint takes its routes along."""
         host = self._mender.run.site.host
         try:
             return [host.services.status(name) for name in self._services], host.net.routes()
         except OSError as error:
-            return error  # equal to no other glance
+            return str(error)
 
     def _fault(self, name: str) -> Observation | None:
         if name not in self._looked:

@@ -44,16 +44,25 @@ def serve(site: "Site", stop: threading.Event, *, metrics: bool = True) -> None:
     Agent(site, metrics=metrics).serve(stop)
 
 
+def _serve_as_a_service(stop: threading.Event) -> None:
+    from winnode.cli.session import windows_site
+    from winnode.cli.watchdog import watchdog
+
+    site = windows_site()
+    # Windows starts a service again once it has ended, but not while it hangs.
+    with watchdog(site, lambda error: site.warn(str(error))):
+        serve(site, stop)
+
+
 def _served_for_windows() -> bool:
     """False if Windows did not start us as a service."""
     if sys.platform == "win32":
-        from winnode.cli.session import windows_site
         from winnode.resources.service import OWN_SERVICE
         from winnode.resources.service_control import tolerating
         from winnode.windows.service_main import NOT_STARTED_AS_A_SERVICE, run_service
 
         with tolerating(NOT_STARTED_AS_A_SERVICE):
-            run_service(OWN_SERVICE, lambda stop: serve(windows_site(), stop))
+            run_service(OWN_SERVICE, _serve_as_a_service)
             return True
     return False
 

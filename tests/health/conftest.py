@@ -1,0 +1,35 @@
+import functools
+import shutil
+
+import pytest
+
+from tests.health.nodes import KINDS, add_pod, serving
+from tests.support.machine import Machine, settings
+
+
+@pytest.fixture(scope="session")
+def joined(tmp_path_factory):
+    """`joined(kind)` is a fresh copy of a joined machine, with a pod where it has a pod network."""
+
+    @functools.cache
+    def original(kind):
+        machine = Machine(tmp_path_factory.mktemp(kind))
+        machine.do("join", *KINDS[kind], *settings(timeouts__service="15s"))
+        if kind != "kubeadm":
+            add_pod(machine, "web")
+        with serving(machine) as service:
+            service.tick(after=30)
+        return machine.directory
+
+    return lambda kind: Machine(shutil.copytree(original(kind), tmp_path_factory.mktemp("copy") / kind))
+
+
+@pytest.fixture
+def node(joined):
+    return joined("gce")
+
+
+@pytest.fixture
+def service(node):
+    with serving(node) as running:
+        yield running

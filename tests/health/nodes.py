@@ -1,0 +1,94 @@
+"""Joined sandboxes of each kind, and a `winnode` service whose every tick the test makes."""
+
+import time
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import PureWindowsPath
+
+from tests.support.machine import GCE_JOIN, settings
+from tests.support.shared import SHARED
+from winnode.agent.loop import Agent
+from winnode.cli.simulated import sandbox_site
+from winnode.sandbox import Sandbox
+from winnode.sandbox.faults import FAULTS
+from winnode.sandbox.proxies import wrap_host
+
+SAMPLES = SHARED / "samples"
+KINDS = {
+    "gce": GCE_JOIN,
+    "kubeadm": [SAMPLES / "kubeadm" / "join-command-oneline.txt", *settings(node__name="win-node-1")],
+    "azure": [SAMPLES / "azure" / "kubeclusterconfig-aksengine-azurecni.json"],
+    "kubenet": [SAMPLES / "azure" / "kubeclusterconfig-aksengine-kubenet.json"],
+}
+ROOT = PureWindowsPath(r"C:\etc\kubernetes")
+CONFIG, BIN = ROOT / "kubelet-config.yaml", ROOT / "node" / "bin"
+LOG = r"C:\ProgramData\winnode\logs\winnode.log"
+
+
+def add_pod(machine, name, **spec):
+    box = Sandbox(machine.directory)
+    with box.powered():
+        admin = box.offline_admin()
+        node = admin.get("/api/v1/nodes")["items"][0]["metadata"]["name"]
+        admin.create(
+            "/api/v1/namespaces/default/pods", {"metadata": {"name": name}, "spec": {"nodeName": node, **spec}}
+        )
+        assert box.settle()
+
+
+def starts(machine):
+    return {name: service["starts"] for name, service in machine.show()["services"].items()}
+
+
+class SkippingClock:
+    skipped = 0
+
+    def now(self):
+        return time.time() + self.skipped
+
+    def monotonic(self):
+        return time.perf_counter() + self.skipped
+
+
+class Service:
+    """`before[name]` is called ahead of each host call of that name, such as `hns.call`."""
+
+    def __init__(self, box, **options):
+        self.box, self.host, self.clock, self.before, self.calls = box, box.inside, SkippingClock(), {}, []
+        self.site = sandbox_site(box)
+        self.site.host = replace(wrap_host(box.host, self._call), clock=self.clock)
+        self.site.in_service = True
+        self.agent = Agent(self.site, **options)
+
+    def _call(self, name, arguments, call):
+        self.calls.append(name)
+        if name in self.before:
+            self.before[name](*arguments)
+        return call()
+
+    def tick(self, after=0):
+        """Waits for the repairs that it begins."""
+        self.clock.skipped += after
+        self.agent.tick(patience=60)
+        assert self.box.settle()
+
+    def inject(self, fault):
+        FAULTS[fault].inject(self.box)
+
+    def state(self, name):
+        return self.host.services.status(name).state
+
+    def repairs(self):
+        return [repair.resource for repair in self.site.store.repairs()]
+
+
+@contextmanager
+def serving(machine, **options):
+    box = Sandbox(machine.directory)
+    with box.powered():
+        service = Service(box, **options)
+        try:
+            service.tick()
+            yield service
+        finally:
+            service.agent.close()
