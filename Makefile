@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-lab lint bundle
+.PHONY: setup demo test test-lab test-long lint bench bench-quick bundle
 
 setup: .venv/.done
 
@@ -10,11 +10,22 @@ setup: .venv/.done
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
+# The simulated machine is given Windows-like delays, so that there is something to watch.
+demo: setup
+	rm -rf .demo
+	mkdir -p .demo/machine
+	echo 'latencies: {network: 1.5, serviceStart: 0.5, imagePull: 2.5, registration: 1}' > .demo/machine/machine.yaml
+	$(BIN)/winnode example > .demo/node.yaml
+	$(BIN)/winnode join .demo/node.yaml --sandbox .demo/machine
+
 test: setup
 	$(BIN)/pytest -q -n auto --ignore tests/lab
 
 test-lab: setup
 	$(BIN)/pytest -q tests/lab
+
+test-long: setup
+	WINNODE_LONG=1 $(BIN)/pytest -q -n auto tests/reliability
 
 lint: setup
 	$(BIN)/ruff check .
@@ -22,6 +33,12 @@ lint: setup
 	$(BIN)/mypy --platform linux
 	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports
+
+bench: setup
+	$(BIN)/python -m bench $(ROWS)
+
+bench-quick: setup
+	$(BIN)/python -m bench --quick
 
 bundle: setup
 	$(BIN)/python -m tools.bundle

@@ -12,7 +12,20 @@ from winnode.model.errors import Cancelled, InputError, WinnodeError
 from winnode.spec.masking import BOOTSTRAP_TOKEN, MASK, mask_urls
 
 # Each is a function of that name in the module of that name, which is loaded only when it is used.
-_COMMANDS = ("join", "plan", "config", "bake", "status", "doctor", "collect", "upgrade", "reset", "agent", "sandbox")
+_COMMANDS = (
+    "join",
+    "plan",
+    "config",
+    "example",
+    "bake",
+    "status",
+    "doctor",
+    "collect",
+    "upgrade",
+    "reset",
+    "agent",
+    "sandbox",
+)
 
 
 class _Commands(click.Group):

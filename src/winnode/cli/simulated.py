@@ -1,7 +1,6 @@
 """What the command line does for a sandbox that Windows does by itself."""
 
 import threading
-from dataclasses import replace
 from functools import partial
 from pathlib import PureWindowsPath
 
@@ -95,7 +94,8 @@ def through_reboots(sandbox: Sandbox, site: Site, result: Result) -> Result:
         with site.locked(seconds(result.spec.timeouts.lock)):
             sandbox.reboot()
             sandbox.settle()
-            resumed = resume(replace(site, in_service=True)) if service_runs(sandbox) else None
+            site.in_service = True
+            resumed = resume(site) if service_runs(sandbox) else None
         if resumed is None:
             raise WinnodeError("not-resumed", "the winnode service did not go on after the restart")
         for name, step in result.steps.items():

@@ -4,12 +4,13 @@ from contextlib import suppress
 
 from winnode.model.errors import WinnodeError
 from winnode.model.progress import Progress
-from winnode.operations import cordon
+from winnode.operations import cordon, tidy
 from winnode.operations.run import Run, in_order
 from winnode.resources import service_control as control
 from winnode.resources.base import NodeResource, Stage, Undo
 from winnode.resources.health import Healthy
 from winnode.resources.image import Image
+from winnode.resources.kubeconfig import Spent
 from winnode.resources.leftover import leftovers
 from winnode.resources.own_program import BundleUndo
 from winnode.resources.service import ResumeUndo, ServiceUndo
@@ -54,6 +55,7 @@ def _return_to_spec(run: Run, pending: Pending) -> str:
     steps = run.whole(_is_local_state).converge(keep_going=True)
     if error := steps.failure():
         raise error
+    tidy.delete_replaced_programs(run)
     checks = [resource for resource in run.resources if isinstance(resource, Healthy) and steps.changes()]
     sickness = run.engine(checks).converge().failure()
     if error := cordon.finish(run, pending):
@@ -83,6 +85,7 @@ def _stop_daemons(run: Run, pending: Pending) -> str:
             # Disabled, or a recovery action would start one that has crashed.
             control.set_start_type(context, name, "disabled")
             control.stop(context, name)
+    run.engine(resource for resource in run.resources if isinstance(resource, Spent)).converge()
     pending.phase = "failed"
     run.site.store.pending.save(pending)
     return "kubelet and kube-proxy are stopped; run the command again to go on from here"

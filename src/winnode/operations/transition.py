@@ -6,7 +6,7 @@ from contextlib import suppress
 from winnode.components.credentials import has_own_certificate
 from winnode.engine.steps import Steps
 from winnode.model.errors import Cancelled, RebootNeeded, WinnodeError
-from winnode.operations import cordon
+from winnode.operations import cordon, tidy
 from winnode.operations.result import Result
 from winnode.operations.retreat import is_foreign_node, retreat
 from winnode.operations.run import Run
@@ -14,7 +14,6 @@ from winnode.operations.site import Site
 from winnode.resources.artifact import Artifact
 from winnode.resources.fact import POD_CIDR
 from winnode.resources.node_object import IS_READY
-from winnode.resources.replacing import sweep
 from winnode.spec import NodeSpec
 from winnode.spec.document import from_stored
 from winnode.spec.paths import CACHE
@@ -89,7 +88,9 @@ class Transition:
             store.committed.save(stored_form(spec))
         if steps.changes():
             self._record(steps, None)
-            self._tidy()
+        if steps.changes() or unfinished(self._site):
+            tidy.delete_replaced_programs(run)
+            tidy.prune_cache(run)
         result = Result(spec, steps, cordon.finish(run, self._pending))
         is_ready = run.journal.note(IS_READY, bool)
         result.summary = f"{spec.node_name} is {'Ready' if is_ready else 'registered'}"
@@ -120,6 +121,7 @@ class Transition:
         if not isinstance(error, WinnodeError):
             error = WinnodeError("host-error", "winnode could not keep its state", cause=str(error), fix="run it again")
         with suppress(OSError):
+            self._pending.spec = stored_form(_without_spent_tokens(self._run))
             self._record(steps, error)
         self._site.log.write(f"{self._pending.verb} failed: {error}", "error")
         return Result(self._run.spec, steps, error, retreat(self._run, previous_spec(self._site), self._pending))
@@ -134,14 +136,6 @@ class Transition:
         message = self._site.redact(str(error)) if error else None
         last = LastRun(self._pending.verb, clock.now(), clock.monotonic() - self._began, message, timings)
         self._site.store.last_run.save(last, spare=False)
-
-    def _tidy(self) -> None:
-        run = self._run
-        artifacts = [resource for resource in run.resources if isinstance(resource, Artifact)]
-        with suppress(OSError):
-            run.fetcher.prune([artifact.wanted(run.context(artifact)) for artifact in artifacts])
-            for artifact in artifacts:
-                sweep(run.context(artifact), artifact.into)
 
 
 def resume(site: Site) -> Result | None:

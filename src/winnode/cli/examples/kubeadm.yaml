@@ -1,0 +1,23 @@
+# A worker for a kubeadm cluster whose CNI and kube-proxy run as HostProcess pods.
+apiVersion: winnode/v1
+kind: NodeSpec
+
+node:
+  labels:
+    example.com/pool: windows
+  taints:
+    - os=windows:NoSchedule
+
+# Replace these with what `kubeadm token create --print-join-command` prints.
+cluster:
+  kubeadm: true
+  server: 192.0.2.10:6443
+  discovery:
+    token: abcdef.0123456789abcdef
+    caHashes:
+      - sha256:0000000000000000000000000000000000000000000000000000000000000000
+
+kubelet:
+  token: abcdef.0123456789abcdef
+  config:
+    maxPods: 60
