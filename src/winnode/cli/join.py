@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import click
 
 from winnode.cli.options import Sources, Target, gce_option, reboot_option, source_options, target_options
 from winnode.cli.output import Output
+from winnode.model.errors import InputError
 
 
 @click.command(short_help="Make this machine a Ready node. Safe to run again.")
@@ -9,10 +12,25 @@ from winnode.cli.output import Output
 @gce_option
 @reboot_option
 @click.option("--redo", is_flag=True, help="Reinstall, remake the pod network and restart all. Pods are recreated.")
-@click.option("--timings", is_flag=True, help="List every step's time, not just the slowest.")
+@click.option("--timings", is_flag=True, help="List every step's time, not just the slow ones.")
+@click.option(
+    "--timeline",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Write the run as an HTML page.",
+)
 @target_options
 @click.pass_obj
-def join(output: Output, sources: Sources, target: Target, gce: bool, reboot: bool, redo: bool, timings: bool) -> int:
+def join(
+    output: Output,
+    sources: Sources,
+    target: Target,
+    gce: bool,
+    reboot: bool,
+    redo: bool,
+    timings: bool,
+    timeline: Path | None,
+) -> int:
     """Make this machine a Ready node. With no SOURCE, use the stored spec.
 
     A SOURCE is a file, or - for stdin: a NodeSpec, kube-env, KubeletConfiguration, kubeconfig, kubeclusterconfig.json,
@@ -31,10 +49,12 @@ def join(output: Output, sources: Sources, target: Target, gce: bool, reboot: bo
     from winnode.discovery.gce import with_metadata
     from winnode.operations.join import join
 
+    if timeline and not timeline.parent.is_dir():
+        raise InputError("usage", f"--timeline: there is no directory {timeline.parent}")
     layers, given = sources.layers(), sources.are_given or gce
     with session(target, output, sources_given=given) as here:
         if gce:
             layers = with_metadata(layers, here.site.host, here.site.progress, here.site.say)
         result = join(here.site, layers, over_stored=not given, may_reboot=reboot or gce, redo=redo)
         result = here.through_reboots(result)
-    return show_run(output, result, all_timings=timings)
+    return show_run(output, result, all_timings=timings, timeline=timeline)

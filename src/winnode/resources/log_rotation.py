@@ -98,6 +98,7 @@ class LogRotation(NodeResource):
                 return
             try:
                 with files.open(copy, "wb") as target:
+                    files.restore_security(copy, files.security(log).descriptor)
                     _pack(source, target)
                     files.flush(target)
             except OSError:

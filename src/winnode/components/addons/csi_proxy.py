@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from winnode.components import tags
 from winnode.components.programs import program
 from winnode.resources.base import NodeResource
 from winnode.resources.service import Service
@@ -21,5 +22,6 @@ def csi_proxy(spec: NodeSpec) -> Iterator[NodeResource]:
         [*binary.programs, "-windows-service", f"-log_file={log}", "-logtostderr=false", *settings.args],
         logs=[log],
         uses=[binary],
+        after=[tags.RUNTIME],  # by then no script's kubelet depends on it any more
         optional=True,
     )
