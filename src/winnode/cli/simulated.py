@@ -64,10 +64,10 @@ def keep_alive(sandbox: Sandbox, output: Output, stop: threading.Event) -> None:
     """Does the `winnode` service's work whenever that service runs, afresh after each restart."""
     from winnode.agent.loop import TICK_SECONDS, Agent
 
-    site = sandbox_site(sandbox)
-    site.in_service, site.progress, site.redact = True, Progress(cancelled=stop), output.redact
-    site.watcher = _Named(output, sandbox.directory.name)
     while not stop.is_set():
+        site = sandbox_site(sandbox)
+        site.in_service, site.progress, site.redact = True, Progress(cancelled=stop), output.redact
+        site.watcher = _Named(output, sandbox.directory.name)
         if sandbox.reboot_requested and (lock := try_lock(site.host)):
             with lock:
                 sandbox.reboot()

@@ -1,10 +1,13 @@
 """What slow work needs from whoever runs it."""
 
+import random
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from winnode.model.errors import Cancelled
+
+_LONGEST_BACK_OFF = 15
 
 
 @dataclass(frozen=True)
@@ -22,3 +25,7 @@ class Progress:
         """Waits between two attempts, and ends early when the run is cancelled."""
         self.cancelled.wait(seconds)
         self.check()
+
+    def back_off(self, seconds: float, *, waited: float = 0, asked: float | None = None) -> None:
+        """A pause before asking a shared server again. It grows with the wait, and a fleet's pauses drift apart."""
+        self.pause(max(seconds, min(waited / 10, _LONGEST_BACK_OFF), asked or 0) * random.uniform(1, 1.5))

@@ -12,7 +12,7 @@ def pods_to_evict(run: Run) -> list[Json]:
     from winnode.kube.drain import evictable_pods
 
     return run.context().wait_for(
-        "the node's pods", lambda: [evictable_pods(_api(run), run.spec.node_name, _spare)], pause=1
+        "the node's pods", lambda: [evictable_pods(_api(run), run.spec.node_name, _spare)], pause=1, shared=True
     )[0]
 
 
@@ -20,7 +20,7 @@ def cordon_and_drain(run: Run, pending: Pending) -> None:
     from winnode.kube.drain import drain, set_schedulable
 
     site, name, context = run.site, run.spec.node_name, run.context()
-    node = context.wait_for("the Node", lambda: own_node(run.spec).get(context), pause=1)
+    node = context.wait_for("the Node", lambda: own_node(run.spec).get(context), pause=1, shared=True)
     pending.phase = "draining"
     pending.cordoned |= not node["spec"].get("unschedulable")
     site.store.pending.save(pending)
@@ -43,7 +43,7 @@ def finish(run: Run, pending: Pending) -> WinnodeError | None:
         try:
             # The service has repairs to get on with, and comes back to this.
             share = 0 if run.site.in_service else 1
-            run.context().wait_for("the API server to uncordon the Node", lift, share=share, pause=1)
+            run.context().wait_for("the API server to uncordon the Node", lift, share=share, pause=1, shared=True)
         except WinnodeError as error:
             pending.phase = "rolling-back"  # to the stored spec, whichever that is by now
             pending.notes_before = {}

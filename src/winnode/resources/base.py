@@ -76,9 +76,19 @@ class Context:
         return value(self) if callable(value) else value
 
     def wait_for(
-        self, what: str, probe: Callable[[], T | None], *, fix: str = "", share: float = 1, pause: float = 0.05
+        self,
+        what: str,
+        probe: Callable[[], T | None],
+        *,
+        fix: str = "",
+        share: float = 1,
+        pause: float = 0.05,
+        shared: bool = False,
     ) -> T:
-        """Probes until the result is true, for `share` of the deadline. An `OSError` is only a reason to go on."""
+        """Probes until the result is true, for `share` of the deadline. An `OSError` is only a reason to go on.
+
+        `shared` is for a server that a whole fleet asks.
+        """
         timeout = self.timeout * share
         deadline, cause, wait = self.host.clock.monotonic() + timeout, "", _FIRST_PAUSE
         while True:
@@ -92,7 +102,10 @@ class Context:
                 fix = fix or f"run `winnode doctor`, or raise timeouts.{self.timeout_key}"
                 raise WinnodeError("timeout", f"waited {timeout:g}s for {what}", cause=cause, fix=fix)
             self.progress.report(f"waiting for {what}" + (f": {cause}" if cause else ""))
-            self.progress.pause(wait)
+            if shared:
+                self.progress.back_off(wait, waited=self.host.clock.monotonic() - deadline + timeout)
+            else:
+                self.progress.pause(wait)
             wait = min(wait * 1.5, pause)
 
 

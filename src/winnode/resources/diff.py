@@ -20,7 +20,7 @@ _SHOWN_IN_SECRET_FILES = frozenset(
     ]
 )
 _SENSITIVE = re.compile(
-    r"""((?:token|secret|passw(?:or)?d|credentials?|authorization|auth|key(?:-data)?)["']?\s*[:=]\s*)\S.*""",
+    r"""((?:token|secret|passw(?:or)?d|credentials?|authorization|auth|key(?:-data)?)["']?\s*[:=]\s*)(?!(?:true|false)\b)\S.*""",
     re.IGNORECASE,
 )
 _URL_SECRET = re.compile(r"""(?<=://)[^/\s"']+(?=@)|(?<=\?)[^\s"']*(?:sig|token|key)[^\s"']*""", re.IGNORECASE)

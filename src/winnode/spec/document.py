@@ -89,7 +89,8 @@ def _section(shape: Shape, section: Any, beneath: dict[str, Any], everything: bo
     usual = _build(beneath, shape.section)
     for key, field in shape.fields.items():
         value = getattr(section, field.attribute)
-        if everything or value != getattr(usual, field.attribute):
+        # By their text: paths that differ only in case are equal, but give different command lines.
+        if everything or repr(value) != repr(getattr(usual, field.attribute)):
             document[key] = _plain(field, value, beneath.get(key), everything)
             if not everything and hasattr(section, "__post_init__"):  # later defaults follow from this value
                 usual = _build(merge(beneath, document), shape.section)
