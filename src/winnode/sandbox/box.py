@@ -19,7 +19,7 @@ from winnode.sandbox.machine import settings
 from winnode.sandbox.machine.features import SimulatedFeatures
 from winnode.sandbox.machine.files import SimulatedFiles
 from winnode.sandbox.machine.hns import SimulatedHns
-from winnode.sandbox.machine.http import SimulatedHttp
+from winnode.sandbox.machine.http import SimulatedHttp, StandInHttp
 from winnode.sandbox.machine.net import SimulatedNet
 from winnode.sandbox.machine.processes import SimulatedProcesses
 from winnode.sandbox.machine.registry import SimulatedRegistry
@@ -112,7 +112,7 @@ class Sandbox:
             return self._cluster
         from winnode.kube.client import HttpCluster
 
-        return HttpCluster(host)
+        return HttpCluster(replace(host, http=StandInHttp(host.http)))
 
     def _assemble(self) -> Host:
         state = self.state

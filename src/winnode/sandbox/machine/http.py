@@ -4,7 +4,9 @@ import errno
 import time
 from collections.abc import Callable, Mapping
 
-from winnode.host.http import Request, Response
+from msgspec.structs import replace
+
+from winnode.host.http import Http, Request, Response
 from winnode.host.http_client import HttpClient
 from winnode.host.offline import Offline
 from winnode.sandbox.state import State
@@ -33,6 +35,16 @@ class SimulatedHttp:
             raise Offline("the sandbox is offline; --online lets it make connections")
         check = connect(self._state)
         return _CuttableResponse(self._client.send(request), check)
+
+
+class StandInHttp:
+    """Lets a cluster's audit log tell the stand-ins from winnode."""
+
+    def __init__(self, http: Http) -> None:
+        self._http = http
+
+    def send(self, request: Request) -> Response:
+        return self._http.send(replace(request, headers={**request.headers, "User-Agent": "sandbox-stand-in"}))
 
 
 class _CuttableResponse:
