@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from winnode.components import tags
 from winnode.components.company import providers
 from winnode.components.kubelet_config import kubelet_config, kubelet_flags, port
-from winnode.components.kubernetes import daemon_argv, logs_of, with_gates
+from winnode.components.kubernetes import daemon_argv, kubelet_dependencies, logs_of, restart_seconds, with_gates
 from winnode.components.proxy import service_environment
 from winnode.host.files import Access
 from winnode.kube import releases
@@ -42,6 +42,8 @@ def kubelet(spec: NodeSpec) -> Iterator[NodeResource]:
     service = Service(
         "kubelet",
         argv,
+        dependencies=kubelet_dependencies(spec),
+        restart_seconds=restart_seconds(spec),
         environment=service_environment(spec),
         logs=logs,
         needs=[tags.SERVICE_HOST, tags.RUNTIME, tags.ADDRESS, tags.SWITCH, tags.BEFORE_KUBELET],

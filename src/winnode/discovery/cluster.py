@@ -98,13 +98,15 @@ def _read_config_maps(spec: NodeSpec, around: Surroundings) -> None:
 
 def _ask(spec: NodeSpec, around: Surroundings, question: Callable[[Api], T], name: str, summary: str, fix: str) -> T:
     api, clock = around.cluster.connect(first_credentials(spec, around.host)), around.host.clock
-    deadline = clock.monotonic() + seconds(spec.timeouts.discovery)
+    began = clock.monotonic()
     while True:
         try:
             return question(api)
         except (OSError, ValueError) as error:
             refused = isinstance(error, ValueError) or (isinstance(error, ApiError) and error.status in (401, 403))
-            if refused or clock.monotonic() > deadline:
+            waited = clock.monotonic() - began
+            if refused or waited > seconds(spec.timeouts.discovery):
                 raise WinnodeError(name, summary, cause=str(error), fix=fix) from error
             around.progress.report(f"waiting for the API server: {error}")
-            around.progress.pause(_RETRY_SECONDS)
+            asked = error.retry_after if isinstance(error, ApiError) else None
+            around.progress.back_off(_RETRY_SECONDS, waited=waited, asked=asked)

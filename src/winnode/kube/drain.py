@@ -71,7 +71,7 @@ def drain(
         if left <= 0:
             raise _unfinished(node, timeout, waiting, failure)
         asked = failure.retry_after if isinstance(failure, ApiError) else None
-        progress.pause(min(max(pause, asked or 0), left))
+        progress.back_off(min(pause, left), asked=min(asked or 0, left))
         pause = min(pause * 2, LONGEST_PAUSE)
 
 

@@ -56,7 +56,7 @@ def discover(
                 raise _unavailable(url, timeout, error) from error
             progress.report(f"waiting for the API server: {error}")
             asked = error.retry_after if isinstance(error, ApiError) else None
-            progress.pause(min(max(pause, asked or 0), left))
+            progress.back_off(min(pause, left), waited=timeout - left, asked=min(asked or 0, left))
             pause = min(pause * 2, 2.0)
 
 

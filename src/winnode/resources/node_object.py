@@ -56,7 +56,7 @@ class OwnNode(Struct, frozen=True):
                     break  # the Lease changes without the Node
             raise problem
 
-        return context.wait_for(what, watch, fix=fix or f"see {self.logs[0]}", pause=1)
+        return context.wait_for(what, watch, fix=fix or f"see {self.logs[0]}", pause=1, shared=True)
 
     def _await_credential(self, context: Context) -> Api:
         next_question = context.host.clock.monotonic() + _BOOTSTRAP_PATIENCE_SECONDS
