@@ -8,6 +8,7 @@ from winnode.host.files import Access
 from winnode.resources.base import NodeResource
 from winnode.resources.directory import Directory
 from winnode.resources.file import File
+from winnode.resources.hns_network import Network
 from winnode.spec import NodeSpec
 
 _STRICTNESS = (Access.INHERITED, Access.PROTECTED, Access.PRIVATE)
@@ -31,6 +32,9 @@ def order_kubelet(
     for resource in resources:
         if network_first and tags.KUBELET in resource.tags:
             resource.needs = [*resource.needs, tags.POD_NETWORK, tags.CNI_CONFIG]
+        if not network_first and isinstance(resource, Network):
+            # Nothing would start it again in this run.
+            resource.used_by = [name for name in resource.used_by if name != "kubelet"]
         if not network_first and tags.FROM_THE_NODE in resource.tags:
             resource.needs = [*resource.needs, tags.KUBELET]
 
