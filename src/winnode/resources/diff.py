@@ -23,7 +23,7 @@ _SENSITIVE = re.compile(
     r"""((?:token|secret|passw(?:or)?d|credentials?|authorization|auth|key(?:-data)?)["']?\s*[:=]\s*)(?!(?:true|false)\b)\S.*""",
     re.IGNORECASE,
 )
-_URL_SECRET = re.compile(r"""(?<=://)[^/\s"']+(?=@)|(?<=\?)[^\s"']*(?:sig|token|key)[^\s"']*""", re.IGNORECASE)
+_URL_SECRET = re.compile(r"""(?<=://)[^/\s"']+(?=@)|(?<=\?)[^\s"'?]*(?:sig|token|key)[^\s"']*""", re.IGNORECASE)
 
 
 def text_diff(old: bytes, new: bytes, *, secret: bool = False) -> str:
