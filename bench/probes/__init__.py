@@ -1,0 +1,1 @@
+"""Small programs that run one part of winnode alone, where no command does."""
