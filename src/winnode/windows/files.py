@@ -3,6 +3,7 @@ import shutil
 import stat
 import sys
 import time
+from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, suppress
 from io import BytesIO
 from pathlib import PureWindowsPath
@@ -20,7 +21,7 @@ assert sys.platform == "win32"
 
 _NOT_SAME_DEVICE = 17
 _NAME_SURROGATE = 0x20000000  # the reparse tags that lead somewhere else
-_SCANNER_PAUSES = (0.01, 0.04, 0.15, 0.3, 0.5)
+_PAUSES = (0.01, 0.04, 0.15, 0.3, 0.5)
 
 
 @final
@@ -109,7 +110,7 @@ class WindowsFiles(Files):
         if info and info.is_directory and not info.is_link:
             for name in self.names(path):
                 self.remove_tree(path / name)
-        self.remove(path)
+        _patiently(lambda: self.remove(path), _PAUSES)
 
     def security(self, path: PureWindowsPath) -> Security:
         with file_errors(path):
@@ -145,14 +146,21 @@ class WindowsFiles(Files):
 
 
 def _rename(source: PureWindowsPath, target: PureWindowsPath) -> None:
-    """Outlasts a virus scanner, which holds a file for a moment after it is written."""
-    flags = win32file.MOVEFILE_REPLACE_EXISTING | win32file.MOVEFILE_WRITE_THROUGH
+    def rename() -> None:
+        flags = win32file.MOVEFILE_REPLACE_EXISTING | win32file.MOVEFILE_WRITE_THROUGH
+        with file_errors(target):
+            win32file.MoveFileEx(str(source), str(target), flags)
+
     # A program in the way may be running, which no wait would cure.
     is_program = target.suffix.lower() == ".exe" and os.path.exists(target)
-    for pause in _SCANNER_PAUSES[: 2 if is_program else None]:
-        with suppress(PermissionError), file_errors(target):
-            win32file.MoveFileEx(str(source), str(target), flags)
+    _patiently(rename, _PAUSES[:2] if is_program else _PAUSES)
+
+
+def _patiently(change: Callable[[], None], pauses: tuple[float, ...]) -> None:
+    """Outlasts those who hold a file for a moment: a virus scanner, or a service that has just said it stopped."""
+    for pause in pauses:
+        with suppress(PermissionError):
+            change()
             return
         time.sleep(pause)
-    with file_errors(target):
-        win32file.MoveFileEx(str(source), str(target), flags)
+    change()

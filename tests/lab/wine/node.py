@@ -71,6 +71,7 @@ class Node:
                 "download": self.release("containerd.tar.gz", CONTAINERD, runtime),
                 "crictl": {"download": self.release("crictl.tar.gz", version, ["crictl.exe"])},
             },
+            "addons": {"gcePdTools": {"enabled": False}},  # a kube-env turns them on, and they come from Google
             "network": {"cni": {"download": self.release("cni.zip", "0.3.1", plugins)}},
         }
         return self.machine.write(r"C:\inputs\node.yaml", json.dumps(spec))

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path, PureWindowsPath
 
 from tools.bundle.toolchain import debian_packages
@@ -9,8 +10,8 @@ from tools.bundle.toolchain import debian_packages
 WINE, SERVER = "/usr/lib/wine/wine64", "/usr/lib/wine/wineserver64"
 NEVER_LOADED = "mscoree,mshtml=;winemenubuilder.exe,winedbg.exe=d"
 SECONDS = 300
-# If the tests are killed, the server ends by itself this long after their last command.
-IDLE_SECONDS = 900
+# Waits for its standard input to close, as it does if the tests are killed, and then ends the prefix's server.
+WATCHDOG = "import os, sys; sys.stdin.read(); os.execv(sys.argv[1], sys.argv[1:])"
 
 
 def install_wine():
@@ -26,6 +27,7 @@ class Prefix:
     def __init__(self, directory, overrides=""):
         self.directory = Path(directory)
         self.drive = self.directory / "drive_c"
+        self._watchdog = None
         self.environment = {
             "PATH": "/usr/bin:/bin",
             "HOME": str(self.directory),
@@ -59,15 +61,25 @@ class Prefix:
 
     def boot(self):
         """Returns once the automatic services have been started."""
-        self._detached(SERVER, f"-p{IDLE_SECONDS}")
+        self._detached(SERVER, "-p")
+        self._watchdog = subprocess.Popen(
+            [sys.executable, "-IS", "-c", WATCHDOG, SERVER, "-k"],
+            env=self.environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
         self._detached(WINE, "wineboot")
 
     def power_off(self):
         """Ends the processes of this prefix, and no others."""
-        self._detached(SERVER, "-k", check=False)
+        if self._watchdog:
+            self._watchdog.communicate(timeout=SECONDS)
+            self._watchdog = None
         self._detached(SERVER, "-w")
 
-    def _detached(self, *argv, check=True):
+    def _detached(self, *argv):
         # Apart from our pipes, which Wine's background processes would hold open.
         nowhere = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        subprocess.run(argv, env=self.environment, check=check, timeout=SECONDS, **nowhere)
+        subprocess.run(argv, env=self.environment, check=True, timeout=SECONDS, **nowhere)

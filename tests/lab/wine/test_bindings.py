@@ -63,8 +63,9 @@ def test_the_self_test_leaves_nothing_behind(shared_machine):
         return shared_machine.box.show(), services, sorted(shared_machine.path(r"C:\ProgramData").iterdir())
 
     before = traces()
-    results = shared_machine.python("from winnode.windows import self_test; result = self_test.run(host)")
-    assert {passed for _, passed, _ in results} == {True}, results
+    done = shared_machine.winnode("doctor", "--self-test")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Windows Server 2022 Datacenter" in done.stdout
     assert traces() == before
 
 

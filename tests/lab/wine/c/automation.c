@@ -103,10 +103,11 @@ static HRESULT WINAPI create(Object *self, IUnknown *outer, REFIID wanted, void 
     return result;
 }
 
-static IDispatchVtbl dispatch_methods = {(void *)query,       (void *)add_reference, (void *)release, (void *)unsupported,
-                                         (void *)unsupported, (void *)find_member,   (void *)invoke};
-static IClassFactoryVtbl factory_methods = {(void *)query, (void *)add_reference, (void *)release, (void *)create,
-                                            (void *)unsupported};
+static IDispatchVtbl dispatch_methods = {
+    (void *)query, (void *)add_reference, (void *)release, (void *)unsupported, (void *)unsupported,
+    (void *)find_member, (void *)invoke};
+static IClassFactoryVtbl factory_methods = {
+    (void *)query, (void *)add_reference, (void *)release, (void *)create, (void *)unsupported};
 
 /* The first part of a class's id is its place in the test process's list. */
 EXPORT HRESULT WINAPI DllGetClassObject(REFCLSID class, REFIID wanted, void **out) {

@@ -1,4 +1,4 @@
-/* What Wine accepts and then forgets: DACLs, recovery actions and a service's dependencies. It has no volumes either.
+/* What Wine accepts and then forgets: DACLs, recovery actions and a service's dependencies. Nor has it volumes.
    CPython imports version.dll, so this copy gets into every Python process, and redirects those imports of pywin32.
    It also keeps Python's sockets on loopback. */
 #include "ask.h"
@@ -44,13 +44,15 @@ static DWORD WINAPI get_security(PCWSTR name, SE_OBJECT_TYPE type, SECURITY_INFO
     DWORD size = sizeof reply.buffer;
     PCWSTR sddl = reply.buffer;
     if (type == SE_REGISTRY_KEY) {
-        if (RegGetValueW(KEY_OF(name), RRF_RT_REG_SZ, NULL, reply.buffer, &size) || !wcsstr(sddl, L"D:P")) sddl = OPEN_KEY;
+        if (RegGetValueW(KEY_OF(name), RRF_RT_REG_SZ, NULL, reply.buffer, &size) || !wcsstr(sddl, L"D:P"))
+            sddl = OPEN_KEY;
     } else if (ask(&reply, L"security" SEP L"%ls", name)) {
         return reply.error;
     } else {
         sddl = text(&reply);
     }
-    return ConvertStringSecurityDescriptorToSecurityDescriptorW(sddl, SDDL_REVISION_1, descriptor, NULL) ? 0 : GetLastError();
+    BOOL parsed = ConvertStringSecurityDescriptorToSecurityDescriptorW(sddl, SDDL_REVISION_1, descriptor, NULL);
+    return parsed ? NO_ERROR : GetLastError();
 }
 
 static DWORD WINAPI set_security(PWSTR name, SE_OBJECT_TYPE type, SECURITY_INFORMATION parts, PSID owner, PSID group,
