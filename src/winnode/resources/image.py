@@ -37,7 +37,7 @@ class Image(NodeResource):
                         "pull-failed", f"could not pull {self.name}", cause=str(error), fix=fix
                     ) from error
                 context.progress.report(f"trying again: {error}")
-                context.progress.pause(pause)
+                context.progress.back_off(pause)
         return None
 
     def obtain(self, context: Context) -> None:

@@ -18,7 +18,8 @@ def read(top: Fields, text: str) -> None:
     top.layer.names["azure", "config", _OTHER] = ""
     refuse_near_misses(top, _KEYS)
     for key in _KEYS:
-        top.copy(key, ("azure", "config", key))
+        if value := top.text(key):
+            top.put(key, ("azure", "config", key), value)
     other = {key: value for key, value in top.values.items() if not spelt(key, _KEYS)}
     if other:
         top.layer.set(("azure", "config", _OTHER), other)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from winnode.sources.fields import Fields
 from winnode.spec.layer import Layer
 
 MAX_BYTES = 1 << 20
+_JSON_ESCAPE = re.compile(r"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)
 
 
 class Format(NamedTuple):
@@ -46,7 +48,7 @@ def read(name: str, data: bytes) -> list[Layer]:
         text = _text(data)
         if join_command.matches(text):
             return [join_command.read(name, text)]
-        documents = yaml_text.load(text)
+        documents = yaml_text.load(_without_surrogate_pairs(text))
         if not documents:
             raise ValueError("it is empty")
     except ValueError as error:
@@ -63,6 +65,13 @@ def _text(data: bytes) -> str:
         return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeError:
         raise ValueError("it is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+
+
+def _without_surrogate_pairs(text: str) -> str:
+    """JSON escapes a character such as an emoji in two halves, which is the one thing of it that YAML lacks."""
+    if not text.lstrip().startswith("{"):
+        return text
+    return _JSON_ESCAPE.sub(lambda found: json.loads(f'"{found[1].lower()}"') if found[1] else found[0], text)
 
 
 def _read_document(origin: str, document: yaml_text.Document, *, alone: bool) -> Layer:

@@ -36,12 +36,12 @@ PLATFORMS: dict[str, dict[str, Any]] = {
         "addons": {"csiProxy": {"serviceName": "csi-proxy"}},
         "logs": {"separateErrors": True, "rotateMegabytes": 10},
         "paths": {
-            "root": r"C:\k",
-            "bin": r"C:\k",
-            "logs": r"C:\k",
-            "ca": r"C:\k\ca.crt",
-            "kubeconfig": r"C:\k\config",
-            "bootstrapKubeconfig": r"C:\k\bootstrap-config",
+            "root": r"c:\k",
+            "bin": r"c:\k",
+            "logs": r"c:\k",
+            "ca": r"c:\k\ca.crt",
+            "kubeconfig": r"c:\k\config",
+            "bootstrapKubeconfig": r"c:\k\bootstrap-config",
         },
     },
 }

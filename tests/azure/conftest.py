@@ -1,0 +1,8 @@
+import pytest
+
+from tests.support.machine import Machine
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return Machine(tmp_path / "node", name="WIN-NODE-1", features=["Containers"])
