@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections.abc import Callable
 from functools import cache
 from ipaddress import ip_address
 
@@ -70,4 +71,4 @@ class TagFollower:
 
 
 # The service builds its resources anew whenever its journal changes, and must not ask more often for that.
-follower = cache(TagFollower)
+follower: Callable[[Http, Clock, str], TagFollower] = cache(TagFollower)

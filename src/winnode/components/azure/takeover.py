@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from winnode.components import tags
 from winnode.components.azure.cleanup import state_directory
 from winnode.components.runtime import CLIENT
+from winnode.model.resource import Edge
 from winnode.resources.base import NodeResource
 from winnode.resources.nssm import Retired
 from winnode.resources.scheduled_task import DisabledTask
@@ -23,7 +24,15 @@ def takeover(spec: NodeSpec) -> Iterator[NodeResource]:
     tasks = [DisabledTask(name) for name in _TASKS]
     names = ["kubeproxy", "kubelet", *(["csi-proxy"] if spec.addons.csi_proxy.enabled else [])]
     # All that can fail early goes first: giving the node back reruns its scripts, and they delete its pods.
-    ready = [*tasks, tags.KUBERNETES, tags.KUBELET_INPUT, tags.SERVICE_HOST, tags.SWITCH, tags.AGENT, CLIENT]
+    ready: list[Edge] = [
+        *tasks,
+        tags.KUBERNETES,
+        tags.KUBELET_INPUT,
+        tags.SERVICE_HOST,
+        tags.SWITCH,
+        tags.AGENT,
+        CLIENT,
+    ]
     first = [tags.RUNTIME_INPUT, tags.BEFORE_KUBELET]
     retired = Retired(names, spec.runtime.name, needs=ready, tags=first)
     yield from tasks
