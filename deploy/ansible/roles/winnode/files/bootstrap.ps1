@@ -1,0 +1,1 @@
+../../../../bootstrap/bootstrap.ps1

@@ -1,0 +1,29 @@
+_winnode_exe: 'C:\Program Files\winnode-setup\{{ winnode_bundle_sha256 | trim | lower }}\winnode.exe'
+_winnode_simulated: "{{ winnode_sandbox | length > 0 }}"
+_winnode_module: "{{ 'ansible.builtin.command' if _winnode_simulated else 'ansible.windows.win_command' }}"
+_winnode_program: "{{ winnode_sandbox_command if _winnode_simulated else [_winnode_exe] }}"
+_winnode_target: >-
+  {{ ['--sandbox', winnode_sandbox] + (['--online'] if winnode_sandbox_online | bool else [])
+     if _winnode_simulated else [] }}
+
+_winnode_verbs:
+  join: {run: [join], check: [plan]}
+  upgrade: {run: [upgrade, --yes, "{{ '--drain' if winnode_drain | bool else '--no-drain' }}"], check: [plan, --upgrade]}
+  reset: {run: [reset, --yes], check: [status]}
+_winnode_verb: "{{ _winnode_verbs[winnode_action]['check' if ansible_check_mode else 'run'] }}"
+
+_winnode_reads_command: "{{ winnode_action == 'join' and winnode_join_command | length > 0 }}"
+_winnode_documents: >-
+  {{ [] if winnode_action == 'reset' else
+     ([_winnode_command_spec.stdout] if _winnode_reads_command else []) + winnode_sources }}
+_winnode_bom: "\uFEFF"
+_winnode_stdin: |-
+  {% for document in _winnode_documents %}
+  ---
+  {{ document | to_json if document is mapping else document.removeprefix(_winnode_bom) }}
+  {% endfor %}
+
+# winnode prints one JSON document however it ends. With none, it was cut off.
+_winnode_reply: "{{ _winnode_run.stdout | from_json if _winnode_run.stdout | default('') is match('(?s){.*}\\s*$') else {} }}"
+_winnode_restarts: "{{ winnode_result.error.name | default('') == 'reboot-needed' and winnode_reboot | bool }}"
+_winnode_cut_off: "{{ _winnode_restarts or not winnode_result }}"
