@@ -105,3 +105,12 @@ def test_a_node_with_the_tpm_plugin_needs_its_kubeconfig_attribute(machine, inst
     assert {"package gke-exec-auth-plugin", r"file C:\etc\kubernetes\kubelet.kubeconfig"} <= set(
         machine.do(*PLAN).changes
     )
+
+
+@pytest.mark.parametrize(
+    ("own", "project", "warns"), [(None, None, True), (None, "True", False), ("false", "true", True)]
+)
+def test_the_address_manager_is_warned_of(machine, instance, own, project, warns):
+    key = "attributes/disable-address-manager"
+    instance.values |= {f"instance/{key}": own, f"project/{key}": project}
+    assert ("disable-address-manager" in machine.do(*PLAN).stderr) == warns

@@ -40,6 +40,12 @@ def with_metadata(layers: list[Layer], host: Host, progress: Progress, say: Call
         found += attribute("kubeconfig", required=True)
     if image := text("instance/image"):
         say(f"GCE image: {image!a}")
+    switch = "attributes/disable-address-manager"
+    if (text(f"instance/{switch}") or text(f"project/{switch}")).lower() != "true":
+        say(
+            "the guest agent puts load balancers' addresses on the NIC, which clashes with kube-proxy: "
+            "set the metadata key disable-address-manager to true"
+        )
     instance = _instance(text)
     if any(layer.get("addons.openSSH.enabled") for layer in found):
         instance.set("addons.openSSH.keysFrom", "gce")
