@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import PureWindowsPath
 
+from tests.support.azure import AZURE_CNI_JOIN, KUBENET_JOIN
 from tests.support.machine import GCE_JOIN, settings
 from tests.support.shared import SHARED
 from winnode.agent.loop import Agent
@@ -13,12 +14,11 @@ from winnode.sandbox import Sandbox
 from winnode.sandbox.faults import FAULTS
 from winnode.sandbox.proxies import wrap_host
 
-SAMPLES = SHARED / "samples"
 KINDS = {
     "gce": GCE_JOIN,
-    "kubeadm": [SAMPLES / "kubeadm" / "join-command-oneline.txt", *settings(node__name="win-node-1")],
-    "azure": [SAMPLES / "azure" / "kubeclusterconfig-aksengine-azurecni.json"],
-    "kubenet": [SAMPLES / "azure" / "kubeclusterconfig-aksengine-kubenet.json"],
+    "kubeadm": [SHARED / "samples" / "kubeadm" / "join-command-oneline.txt", *settings(node__name="win-node-1")],
+    "azure": AZURE_CNI_JOIN,
+    "kubenet": KUBENET_JOIN,
 }
 ROOT = PureWindowsPath(r"C:\etc\kubernetes")
 CONFIG, BIN = ROOT / "kubelet-config.yaml", ROOT / "node" / "bin"

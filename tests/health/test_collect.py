@@ -49,7 +49,7 @@ def test_it_holds_the_evidence_and_no_secret_of_the_spec(joined, kind, tmp_path)
     secrets = secrets_of(spec)
     node.host.files.write(spec.paths.logs / "leaky.log", "".join(f"saw {each}.\n" for each in secrets).encode())
     files = collected(node, tmp_path)
-    assert {"winnode.log", "leaky.log", "config.toml"} <= {name.rpartition("/")[2] for name in files}
+    assert {"winnode.log", "leaky.log", spec.paths.kubelet_config.name} <= {name.rpartition("/")[2] for name in files}
     assert json.loads(files["status.json"])["state"] == "healthy"
     assert isinstance(json.loads(files["hns/networks.json"]), list)
     everything = "".join(files.values())

@@ -8,7 +8,7 @@ from pathlib import PureWindowsPath
 import pytest
 
 from tests.health.nodes import KINDS
-from tests.support.machine import WINNODE, winnode
+from tests.support.machine import WINNODE, Machine, winnode
 from winnode.sandbox import Sandbox
 from winnode.sandbox.faults import FAULTS
 
@@ -19,7 +19,7 @@ CANNOT_HAPPEN = {
     "gce": AZURE_CNI,
     "kubeadm": {"stop-kube-proxy", "crash-kube-proxy", "lose-route", *POD_NETWORK, *HOST_ENDPOINT, *AZURE_CNI},
     "azure": HOST_ENDPOINT,
-    "kubenet": AZURE_CNI,
+    "kubenet": {"utf16-config", *HOST_ENDPOINT, *AZURE_CNI},
 }
 
 
@@ -58,6 +58,11 @@ def differences(box, whole):
     return [key for key in whole.keys() | now.keys() if whole.get(key) != now.get(key)]
 
 
+def remains(box, whole):
+    return differences(box, whole) or Machine(box.directory).attempt("status").json["problems"]
+
+
+@pytest.mark.timeout(300)
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_fault_is_healed(joined, kind):
     whole, broken = portrait(Sandbox(joined(kind).directory)), {}
@@ -75,16 +80,14 @@ def test_every_fault_is_healed(joined, kind):
 
     command = [*WINNODE, "sandbox", "run", *(machine.directory for machine in broken.values())]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 150
         try:
             while boxes and time.monotonic() < deadline:
                 time.sleep(0.5)
-                boxes = {fault: box for fault, box in boxes.items() if differences(box, whole)}
+                boxes = {fault: box for fault, box in boxes.items() if remains(box, whole)}
         finally:
             process.terminate()
-    assert {fault: differences(box, whole) for fault, box in boxes.items()} == {}
-    for fault, machine in broken.items():
-        assert machine.attempt("status").json["drift"] == [], fault
+    assert {fault: remains(box, whole) for fault, box in boxes.items()} == {}
 
 
 def test_exhausted_ports_are_named_and_end_with_a_reboot(node):

@@ -1,6 +1,7 @@
 from pathlib import PureWindowsPath
 
 from tests.health.nodes import add_pod, serving
+from winnode.sandbox import Sandbox
 from winnode.sandbox.programs import runtime
 
 POOL = PureWindowsPath(r"C:\var\lib\cni\networks\l2bridge")
@@ -46,12 +47,20 @@ def test_only_endpoints_of_vanished_sandboxes_are_deleted(node, service):
     assert names(node) == kept
 
 
-def test_an_attached_endpoint_with_no_sandbox_goes_before_kubelet_starts(node, service):
-    kept = names(node)
-    endpoint(service.host, "b" * 64 + "_l2bridge", Namespace={"ID": "left behind"})
+def test_an_attached_endpoint_with_no_sandbox_goes_at_boot(node):
+    Sandbox(node.directory).reboot()
+    with Sandbox(node.directory).powered():
+        left = endpoint(node.host, "b" * 64 + "_l2bridge", Namespace={"ID": "left behind"})
+    with serving(node):
+        assert left["Name"] not in names(node)
+
+
+def test_a_kubelet_restart_waits_for_no_program(service):
     service.inject("stop-kubelet")
+    service.calls.clear()
     service.tick(after=1)
-    assert names(node) == kept
+    assert service.state("kubelet") == "running"
+    assert "processes.run" not in service.calls
 
 
 def test_nothing_is_cleared_while_the_runtime_cannot_be_asked(node, service):

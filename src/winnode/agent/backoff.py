@@ -1,5 +1,7 @@
 """Slows down a repair that fails, or does not last."""
 
+import random
+
 _FREE_ATTEMPTS = 5
 _LONGEST_SECONDS = 300
 _LASTING_SECONDS = 60
@@ -13,7 +15,7 @@ class Backoff:
         count, allowed = self._attempts.get(name, (0, began))
         count = 1 if began > allowed + _LASTING_SECONDS else count + 1
         pause = 0 if count < _FREE_ATTEMPTS else min(2 << (count - _FREE_ATTEMPTS), _LONGEST_SECONDS)
-        self._attempts[name] = count, ended + pause
+        self._attempts[name] = count, ended + pause * random.uniform(0.8, 1)  # so that a fleet drifts apart
 
     def held(self, now: float) -> set[str]:
         return {name for name, (_, allowed) in list(self._attempts.items()) if now < allowed}

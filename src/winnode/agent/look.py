@@ -1,7 +1,5 @@
 """Looks at the node without the lock."""
 
-from collections.abc import Iterable
-
 from winnode.agent.mender import Mender
 from winnode.model.resource import Observation
 from winnode.resources.hns_network import HnsProcess
@@ -28,14 +26,22 @@ class Lookout:
     def finds_work(self, *, full: bool) -> bool:
         """Whether a pass would mend something now."""
         before, self._last_glance = self._last_glance, self._glance()
-        names: Iterable[str] = self._fast if self.faults.keys() & self._fast else self._unglanced
-        if full or before != self._last_glance:
-            names = self._resources
+        full |= before != self._last_glance
         self._looked.clear()
         self._usable.clear()
-        broken = [name for name in names if self._fault(name)]
-        if not broken:
-            return False
+        urgent = self._fast if full or self.faults.keys() & self._fast else self._unglanced
+        if self._can_mend([name for name in urgent if self._fault(name)]):
+            return True
+        # What lacks a requirement is not looked at: asking a runtime that is down can take long.
+        return full and self._can_mend(
+            [name for name in self._resources if not self._is_usable(name) or self._fault(name)]
+        )
+
+    def is_whole(self) -> bool:
+        return all(fault.usable or self._resources[name].optional for name, fault in self.faults.items())
+
+    def _can_mend(self, broken: list[str]) -> bool:
+        """Whether one of them, or of what holds them up, may be mended now."""
         held, traced = self._mender.held(), set(broken)
         while broken:
             name = broken.pop()
@@ -45,9 +51,6 @@ class Lookout:
             broken += blockers - traced
             traced |= blockers
         return False
-
-    def is_whole(self) -> bool:
-        return all(fault.usable or self._resources[name].optional for name, fault in self.faults.items())
 
     def _glance(self) -> object:
         """Cheap, and it changes with most faults: a lost network or endpoint takes its routes along."""

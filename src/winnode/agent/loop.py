@@ -15,7 +15,8 @@ from winnode.model.errors import WinnodeError
 from winnode.model.progress import Progress
 from winnode.operations.run import Run
 from winnode.operations.site import Site
-from winnode.operations.transition import BOOT_NOTE, resume, unfinished
+from winnode.operations.transition import resume, unfinished
+from winnode.resources.boot import BOOT_NOTE, is_booting
 from winnode.spec.paths import STATE
 from winnode.state.lock import is_awaited, try_lock
 from winnode.state.store import Pending
@@ -156,8 +157,7 @@ class Agent:
             site.log.open()
         if spec:
             run = Run(site, spec, repairing=True, progress=Progress())
-            booting = run.journal.note(BOOT_NOTE, str) != site.host.system.boot_id()
-            mender = Mender(run, self._backoff, self._report, booting=booting)
+            mender = Mender(run, self._backoff, self._report, booting=is_booting(run.context()))
             self._mender, self._lookout = mender, Lookout(mender)
         self._metrics.listen(spec.agent.metrics_port if spec and self._serves_metrics else 0)
         self._stamp = stamp

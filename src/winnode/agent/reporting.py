@@ -1,5 +1,6 @@
 """Tells of repairs: in the log, the status, the Windows event log, the metrics and, if it is in reach, the cluster."""
 
+import random
 import threading
 from collections import deque
 from contextlib import suppress
@@ -13,6 +14,7 @@ from winnode.resources.base import Context
 from winnode.state.store import Repair
 
 _MOST_WAITING = 20
+_SPREAD_SECONDS = 5  # one cause can strike a whole fleet at once
 
 
 class Reporter:
@@ -38,8 +40,10 @@ class Reporter:
             self._unposted.append((run, repair))
             if not self._is_posting:
                 self._is_posting = True
-                # A silent API server must not hold up the next repair.
-                threading.Thread(target=self._post_all, name="events", daemon=True).start()
+                # In a thread, since a silent API server must not hold up the next repair.
+                poster = threading.Timer(random.uniform(0, _SPREAD_SECONDS), self._post_all)
+                poster.daemon = True
+                poster.start()
 
     def _post_all(self) -> None:
         from winnode.kube.events import post_event

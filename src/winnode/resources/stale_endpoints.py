@@ -3,6 +3,7 @@ from pathlib import PureWindowsPath
 
 from winnode.resources import hns
 from winnode.resources.base import Context
+from winnode.resources.boot import is_booting
 from winnode.resources.service_control import state_of
 from winnode.resources.upkeep import Upkeep, orphans
 
@@ -32,9 +33,9 @@ class StaleEndpoints(Upkeep):
 
 
 def _suspects(context: Context) -> tuple[dict[str, str], dict[str, str]]:
-    """Their sandboxes and their addresses. While kubelet runs, an attached one may be a starting pod's."""
+    """Their sandboxes and their addresses. But at boot, an attached one may be a starting pod's."""
     endpoints, owners, addresses = hns.endpoints(context.host), {}, {}
-    pods_can_start = state_of(context, "kubelet") != "stopped"
+    pods_can_start = not is_booting(context) or state_of(context, "kubelet") != "stopped"
     for endpoint in endpoints:
         name = _OF_A_POD.fullmatch(endpoint.get("Name", ""))
         attached = endpoint.get("SharedContainers") or endpoint.get("Namespace")
