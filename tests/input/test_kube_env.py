@@ -16,7 +16,7 @@ def with_keys(**keys):
 
 def test_the_cluster_and_credentials_are_taken():
     spec, env = spec_of(KUBE_ENV), yaml.safe_load(KUBE_ENV.read_text())
-    assert (spec.platform, spec.network.plugin, spec.network.pod_cidr_from) == ("gce", "l2bridge", "gce")
+    assert (spec.platform, spec.network.plugin, spec.network.pod_cidr_from) == ("gce", "l2bridge", "node")
     assert (spec.cluster.server, spec.cluster.dns) == ("https://192.0.2.10", ["10.0.0.10"])
     assert (spec.cluster.pod_subnets, spec.cluster.service_subnets) == (["10.64.0.0/14"], ["10.0.0.0/16"])
     assert spec.cluster.ca == base64.b64decode(env["CA_CERT"]).decode()

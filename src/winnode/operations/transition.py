@@ -12,6 +12,7 @@ from winnode.operations.retreat import is_foreign_node, retreat
 from winnode.operations.run import Run
 from winnode.operations.site import Site
 from winnode.resources.artifact import Artifact
+from winnode.resources.boot import BOOT_NOTE
 from winnode.resources.fact import POD_CIDR
 from winnode.resources.node_object import IS_READY
 from winnode.spec import NodeSpec
@@ -20,9 +21,6 @@ from winnode.spec.paths import CACHE
 from winnode.state.record import Damaged
 from winnode.state.store import LastRun, Pending, Timing, stored_form
 from winnode.state.trust import make_private_directory
-
-# The boot in which the node was last built.
-BOOT_NOTE = "boot built"
 
 
 def previous_spec(site: Site, *, finished: bool = True) -> NodeSpec | None:
