@@ -1,6 +1,8 @@
 import json
+from datetime import datetime
 
 import pytest
+import trustme
 import yaml
 from cryptography import x509
 
@@ -8,6 +10,7 @@ from tests.contract.waiting import until
 from tests.sandbox.nodes import KUBELET_CONFIG, SERVER, TOKEN, K, Node, machine
 from winnode.kube import kubeconfig
 from winnode.kube.api import ApiError
+from winnode.kube.certificates import expiry
 from winnode.sandbox import Sandbox
 
 PODS = "/api/v1/namespaces/default/pods"
@@ -98,6 +101,15 @@ def test_after_a_reboot_it_needs_no_token(node):
     assert node.ready()["status"] == "True"
     shown = node.box.offline_admin().get("/api/v1/nodes/win-1")
     assert shown["status"]["nodeInfo"]["bootID"] == node.host.system.boot_id()
+
+
+def test_it_bootstraps_again_when_its_certificate_has_expired(node):
+    old = trustme.CA().issue_cert("old", not_before=datetime(2020, 1, 1), not_after=datetime(2021, 1, 1))
+    current = K / "pki" / "kubelet-client-current.pem"
+    node.join().host.files.write(current, old.private_key_and_cert_chain_pem.bytes())
+    node.box.reboot()
+    assert node.ready()["status"] == "True"
+    assert expiry(node.host.files.read(current)) > node.host.clock.now()
 
 
 def test_a_thawed_one_keeps_the_config_that_it_read(tmp_path):

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from winnode.kube import kubeconfig
 from winnode.kube.api import Api, Credentials
+from winnode.kube.certificates import expiry
 from winnode.model.version import Version
 from winnode.sandbox.programs.context import Context, Fatal
 from winnode.sandbox.programs.kubelet.settings import Settings
@@ -21,11 +22,18 @@ def credentials(context: Context, settings: Settings) -> Credentials:
         problem = str(error)
     if found is None and context.recall("authenticated", bool):
         raise OSError(problem)
+    if found and not context.recall("authenticated", bool) and _has_expired(context, found):
+        found, problem = None, "the client certificate has expired"
+        context.log(problem, "E")
     if found is None and not settings.bootstrap_kubeconfig:
         raise Fatal(f"failed to run Kubelet: invalid kubeconfig: {problem}")
     found = found or _bootstrap(context, settings)
     context.memorise("authenticated", True)
     return found
+
+
+def _has_expired(context: Context, found: Credentials) -> bool:
+    return found.certificate is not None and expiry(found.certificate.encode()) < context.host.clock.now()
 
 
 def _bootstrap(context: Context, settings: Settings) -> Credentials:
@@ -40,8 +48,9 @@ def _bootstrap(context: Context, settings: Settings) -> Credentials:
     text = kubeconfig.render(first.server, "default-auth", ca=first.ca or "", certificate=current, key=current)
     with suppress(OSError):  # a certificate from an earlier bootstrap is used again
         kept = kubeconfig.credentials_from(host, text, path.parent)
-        host.files.write(path, text.encode())
-        return kept
+        if not _has_expired(context, kept):
+            host.files.write(path, text.encode())
+            return kept
     key, request = _new_key(settings.name)
     certificate = _request(context, context.cluster.connect(first), request)
     context.make_directories(current.parent)
