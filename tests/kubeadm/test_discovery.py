@@ -1,10 +1,13 @@
+from datetime import UTC, datetime, timedelta
 from pathlib import PureWindowsPath
 
 import pytest
+import trustme
 
 from tests.kubeadm.given import CA, COMMAND, TOKEN, holders, is_untouched, kubelet_config, kubelet_flags, spec_file
 from tests.support.kubeadm_objects import kubeconfig, public_kubeconfig
 from tests.support.machine import settings
+from winnode.host.files import Access
 from winnode.kube.api import Credentials
 
 SERVER = "https://192.0.2.10:6443"
@@ -60,6 +63,15 @@ def test_graceful_shutdown(machine, version, own, period, gated):
     assert ("shutdownGracePeriodCriticalPods" in config) == (period == "30s")
     assert ("--feature-gates=WindowsGracefulNodeShutdown=true" in kubelet_flags(machine)) == gated
     assert machine.do("join").changes == []
+
+
+def test_kubelet_gets_the_token_again_once_its_certificate_has_expired(machine):
+    machine.do("join", COMMAND)
+    path = PureWindowsPath(r"C:\etc\kubernetes\pki\kubelet-client-current.pem")
+    ended = trustme.CA().issue_cert("node.invalid", not_after=datetime.now(UTC) - timedelta(days=1))
+    machine.host.files.write(path, ended.private_key_and_cert_chain_pem.bytes(), Access.PRIVATE)
+    changes = machine.do("plan", COMMAND).changes
+    assert {r"file C:\etc\kubernetes\kubelet.bootstrap-kubeconfig", "service kubelet"} <= set(changes)
 
 
 def test_a_joined_node_refuses_another_pin(machine):

@@ -94,6 +94,6 @@ def _is_this_machine(run: Run, status: Json) -> bool:
     addresses = [each.get("address", "") for each in status.get("addresses", ())]
     has_address = any(adapter.holds(address) for adapter in host.net.adapters() for address in addresses)
     if host.services.config("kubelet"):
-        return has_address or bool(host.files.stat(run.spec.paths.kubeconfig))
+        return has_address or run.spec.azure.takeover or bool(host.files.stat(run.spec.paths.kubeconfig))
     same_boot = status.get("nodeInfo", {}).get("bootID") == host.system.boot_id()
     return has_address and (same_boot or not run.spec.cluster.kubeadm)

@@ -54,6 +54,13 @@ def test_each_failure_of_discovery_has_its_own_error_and_changes_nothing(control
     assert control_plane.get("node", name) is None
 
 
+def test_an_api_server_out_of_reach_is_only_a_warning(control_plane, machine, server, tmp_path):
+    cluster = {"server": server.url().replace("http:", "https:"), "ca": control_plane.ca}
+    server.stop()
+    own = spec_file(tmp_path, cluster=cluster, kubelet={"token": control_plane.token}, kubernetes={"version": "1.34.3"})
+    assert "could not all be checked" in machine.do("plan", own, "--online").stderr
+
+
 def test_a_second_machine_may_not_take_a_live_name(control_plane, machine, name, pasted, tmp_path):
     machine.do("join", pasted, "--online")
     second = Machine(tmp_path / "second", name=name, features=["Containers"])
