@@ -9,6 +9,7 @@ from tests.support.kubeadm_objects import kubeconfig, public_kubeconfig
 from tests.support.machine import settings
 from winnode.host.files import Access
 from winnode.kube.api import Credentials
+from winnode.kube.certificates import expiry
 
 SERVER = "https://192.0.2.10:6443"
 
@@ -70,8 +71,9 @@ def test_kubelet_gets_the_token_again_once_its_certificate_has_expired(machine):
     path = PureWindowsPath(r"C:\etc\kubernetes\pki\kubelet-client-current.pem")
     ended = trustme.CA().issue_cert("node.invalid", not_after=datetime.now(UTC) - timedelta(days=1))
     machine.host.files.write(path, ended.private_key_and_cert_chain_pem.bytes(), Access.PRIVATE)
-    changes = machine.do("plan", COMMAND).changes
-    assert {r"file C:\etc\kubernetes\kubelet.bootstrap-kubeconfig", "service kubelet"} <= set(changes)
+    machine.do("join", COMMAND, *settings(timeouts__ready="40s"))
+    assert expiry(machine.read(path).encode()) > datetime.now(UTC).timestamp()
+    assert holders(machine, TOKEN) == []
 
 
 def test_a_joined_node_refuses_another_pin(machine):
