@@ -41,9 +41,12 @@ class OwnNode(Struct, frozen=True):
 
     def wait(self, context: Context, what: str, judge: Callable[[Api, Json], T], fix: str = "") -> T:
         """Watches the Node until `judge` returns; it raises an `OSError` that says what is still missing."""
-        api = self._await_credential(context)
+        known: Api | None = self._await_credential(context)
 
         def watch() -> T:
+            nonlocal known
+            # Read again after a failed request, since kubelet may have replaced an expired certificate.
+            api, known = known or self._await_credential(context), None
             problem = OSError(f"there is no Node named {self.name} yet")
             control.is_running(context, "kubelet", self.logs)
             for node in api.watch("/api/v1/nodes", self.name, _WATCH_SECONDS):
@@ -54,6 +57,7 @@ class OwnNode(Struct, frozen=True):
                     context.progress.report(f"waiting for {what}: {error}")
                 if isinstance(problem, StaleHeartbeat):
                     break  # the Lease changes without the Node
+            known = api
             raise problem
 
         return context.wait_for(what, watch, fix=fix or f"see {self.logs[0]}", pause=1, shared=True)
