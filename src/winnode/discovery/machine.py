@@ -8,9 +8,9 @@ from winnode import __version__
 from winnode.discovery.azure import from_azure_node
 from winnode.discovery.surroundings import Surroundings
 from winnode.host import Host
+from winnode.host.nssm import program_of
 from winnode.kube import releases
 from winnode.model.errors import InputError
-from winnode.resources.nssm import program_of
 from winnode.sources import assemble
 from winnode.spec import NodeSpec
 from winnode.spec.layer import Layer

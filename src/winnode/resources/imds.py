@@ -3,8 +3,6 @@
 import math
 import threading
 import time
-from collections.abc import Callable
-from functools import cache
 from ipaddress import ip_address
 
 from winnode.host.clock import Clock
@@ -70,5 +68,9 @@ class TagFollower:
         raise OSError(f"it answers {response.status}")
 
 
-# The service builds its resources anew whenever its journal changes, and must not ask more often for that.
-follower: Callable[[Http, Clock, str], TagFollower] = cache(TagFollower)
+_followers: dict[tuple[Http, str], TagFollower] = {}
+
+
+def follower(http: Http, clock: Clock, url: str) -> TagFollower:
+    """The service builds its resources anew whenever its journal changes, and must not ask more often for that."""
+    return _followers.setdefault((http, url), TagFollower(http, clock, url))
