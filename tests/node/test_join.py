@@ -137,11 +137,20 @@ def test_a_release_with_no_log_runner_runs_under_our_service_host(machine):
 
 def test_the_bundle_installs_itself_for_the_service(tmp_path):
     machine = Machine(tmp_path, features=["Containers"], bundled=True)
+    machine.host.files.write(machine.host.system.program().directories[0] / "kube-env", b"a user's secrets")
     machine.do("join", *GCE_JOIN)
     program, verb = machine.show()["services"]["winnode"]["argv"]
     assert (PureWindowsPath(program).parent.parent, verb) == (PureWindowsPath(r"C:\Program Files\winnode"), "agent")
     assert machine.host.files.security(PureWindowsPath(program)).satisfies(Access.PROTECTED)
+    assert machine.host.files.names(PureWindowsPath(program).parent) == ["contents.sha256", "winnode.exe"]
     assert machine.do("join").changes == []
+
+
+def test_a_bundle_that_has_been_changed_is_not_installed(tmp_path):
+    machine = Machine(tmp_path, features=["Containers"], bundled=True)
+    machine.host.files.write(PureWindowsPath(machine.host.system.program().command[0]), b"something else")
+    assert machine.attempt("join", *GCE_JOIN).error == "bundle-damaged"
+    assert "winnode" not in states(machine)
 
 
 def test_each_change_is_in_the_log(machine):

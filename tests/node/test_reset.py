@@ -2,7 +2,7 @@ from pathlib import PureWindowsPath
 
 import pytest
 
-from tests.support.kinds import KINDS
+from tests.support.kinds import JOIN_CONFIGURATION, KINDS
 from tests.support.machine import GCE_JOIN, Machine
 from tests.support.snapshots import files_but_logs, settings_of, states
 from winnode.host.files import Access
@@ -14,11 +14,11 @@ def as_it_is(machine):
     return settings_of(machine), files_but_logs(machine)
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_join_then_reset_leaves_the_machine_as_it_was(tmp_path, kind):
+@pytest.mark.parametrize("sources", [*KINDS.values(), [JOIN_CONFIGURATION]], ids=[*KINDS, "JoinConfiguration"])
+def test_join_then_reset_leaves_the_machine_as_it_was(tmp_path, sources):
     machine = Machine(tmp_path / "machine")
-    sources = KINDS[kind](tmp_path)
     machine.do("plan", *sources)
+    machine.sandbox("reboot")
     settings, files = as_it_is(machine)
     name = machine.do("join", *sources).json["node"]
     machine.sandbox("reboot")

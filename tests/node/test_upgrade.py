@@ -1,9 +1,14 @@
+import hashlib
+from pathlib import PureWindowsPath
+
 import pytest
 
 from tests.support.machine import GCE_JOIN, Machine, settings
 from tests.support.snapshots import settings_of, starts
+from winnode.host.system import BUNDLE_CONTENTS
 from winnode.sandbox import Sandbox
 from winnode.sandbox.interruptions import ProcessStopped, interrupt
+from winnode.sandbox.marker import placeholder
 
 NODE = "/api/v1/nodes/win-node-1"
 PODS = "/api/v1/namespaces/default/pods"
@@ -93,7 +98,9 @@ def test_a_newer_winnode_takes_over_with_no_drain(tmp_path):
     machine.do("join", *GCE_JOIN)
     add_pod(machine, "web")
     old, before = machine.show()["services"]["winnode"]["argv"][0], starts(machine)
-    machine.host.files.write(machine.host.system.program().directories[0] / "winnode.zip", b"a newer build")
+    files, program = machine.host.files, PureWindowsPath(machine.host.system.program().command[0])
+    files.write(program, newer := placeholder("0.2.0"))
+    files.write(program.with_name(BUNDLE_CONTENTS), f"{hashlib.sha256(newer).hexdigest()}  {program.name}\n".encode())
     machine.do("upgrade", "--yes")
     assert machine.show()["services"]["winnode"]["argv"][0] != old
     assert old not in machine.files()

@@ -56,4 +56,8 @@ def whole_state(machine):
         if adapter["isVirtual"]:
             del adapter["index"], adapter["mac"]
     del shown["policyLists"]  # kube-proxy's, made in its own time
-    return shown | files
+    return {f"service {name}": service for name, service in shown.pop("services").items()} | shown | files
+
+
+def differences(found, wanted):
+    return {key: (found.get(key), wanted.get(key)) for key in found | wanted if found.get(key, 0) != wanted.get(key, 0)}

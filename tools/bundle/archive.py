@@ -9,6 +9,7 @@ from pathlib import Path
 from tools.bundle.runtime import TAG, compile_library, runtime
 from tools.bundle.toolchain import ROOT, mingw
 from winnode import __version__
+from winnode.host.system import BUNDLE_CONTENTS
 
 MOST_BYTES = 30_000_000
 _HERE = Path(__file__).parent
@@ -42,4 +43,9 @@ def _assemble(scratch: Path) -> Path:
     options = "-O2", "-s", "-municode", "-Wall", "-Werror", "-Wl,--no-insert-timestamp"
     inputs = _HERE / "launcher.c", scratch / "resources.o", bundle / f"{TAG}.dll"
     mingw("gcc", *options, *inputs, "-o", bundle / "winnode.exe")
+    files = sorted(filter(Path.is_file, bundle.rglob("*")))
+    lines = [
+        f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.relative_to(bundle).as_posix()}\n" for path in files
+    ]
+    (bundle / BUNDLE_CONTENTS).write_text("".join(lines))
     return bundle

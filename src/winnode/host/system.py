@@ -3,6 +3,9 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
+# In a bundle: a line for each of its files, as `sha256sum` writes them.
+BUNDLE_CONTENTS = "contents.sha256"
+
 FeatureState = Literal["disabled", "pending", "enabled"]
 
 

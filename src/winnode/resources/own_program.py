@@ -1,12 +1,14 @@
 """winnode itself, in a place where its service can trust it."""
 
-from collections.abc import Iterable, Iterator
+import hashlib
+from collections.abc import Iterable
 from pathlib import PureWindowsPath
 
 from winnode.host.files import Access, Files
+from winnode.host.system import BUNDLE_CONTENTS
+from winnode.model.errors import WinnodeError
 from winnode.model.resource import OK, Observation, absent
 from winnode.resources.base import Context, NodeResource, Undo
-from winnode.resources.replacing import copy
 
 
 class OwnBundle(NodeResource):
@@ -33,13 +35,31 @@ class OwnBundle(NodeResource):
         context.claim(BundleUndo(str(self.target)))
         files.remove_tree(partial)
         files.make_directory(partial, Access.PROTECTED)
-        for path, is_directory in walk(files, self.source):
+        contents = self._read(files, BUNDLE_CONTENTS)
+        # Only what is listed: the folder may be a user's own, with their secrets in it.
+        for line in contents.decode().splitlines():
             context.progress.check()
-            if is_directory:
-                files.make_directory(partial / path.relative_to(self.source))
-            else:
-                copy(context, path, partial / path.relative_to(self.source))
+            digest, name = line.split(maxsplit=1)
+            data, path = self._read(files, name), partial / name
+            if hashlib.sha256(data).hexdigest() != digest:
+                raise self._damaged(f"{name} is not as it was built")
+            for directory in reversed(path.parents):
+                if not files.stat(directory):
+                    files.make_directory(directory)
+            files.write(path, data)
+        files.write(partial / BUNDLE_CONTENTS, contents)
         files.move(partial, self.target)
+
+    def _read(self, files: Files, name: str) -> bytes:
+        data = files.read(self.source / name)
+        if data is None:
+            raise self._damaged(f"{name} is missing")
+        return data
+
+    def _damaged(self, cause: str) -> WinnodeError:
+        return WinnodeError(
+            "bundle-damaged", f"the bundle in {self.source} is damaged", cause=cause, fix="unzip it again"
+        )
 
 
 class BundleUndo(Undo, tag="bundle"):
@@ -54,15 +74,6 @@ class BundleUndo(Undo, tag="bundle"):
         context.host.files.remove_tree(_partial(path))
         if path not in context.host.system.program().directories:  # a program cannot delete itself
             context.host.files.remove_tree(path)
-
-
-def walk(files: Files, directory: PureWindowsPath) -> Iterator[tuple[PureWindowsPath, bool]]:
-    """Each path under `directory`, and whether it is a directory. Links are left out."""
-    for name in files.names(directory):
-        if (info := files.stat(directory / name)) and not info.is_link:
-            yield directory / name, info.is_directory
-            if info.is_directory:
-                yield from walk(files, directory / name)
 
 
 def _partial(target: PureWindowsPath) -> PureWindowsPath:

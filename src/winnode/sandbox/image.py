@@ -2,10 +2,12 @@
 
 import uuid
 from collections.abc import Mapping
+from hashlib import sha256
 from pathlib import PureWindowsPath
 
 from winnode.host.registry import ENVIRONMENT_KEY, Value
 from winnode.host.services import ServiceConfig
+from winnode.host.system import BUNDLE_CONTENTS
 from winnode.model import command_line
 from winnode.sandbox import description
 from winnode.sandbox.machine.drive import SYSTEM32, key_of, real_path
@@ -46,7 +48,10 @@ def prepare(state: State) -> None:
         for task in described.tasks:
             state.tasks.put(task.lower(), state.tasks.get(task.lower()) or (task, True))
         programs = {PureWindowsPath(path): version for path, version in described.programs.items()}
-        preinstall(state, programs | ({BUNDLE: ""} if described.bundled else {}))
+        preinstall(state, programs)
+        if described.bundled:
+            _put(state, BUNDLE, program := placeholder(""))
+            _put(state, BUNDLE.with_name(BUNDLE_CONTENTS), f"{sha256(program).hexdigest()}  {BUNDLE.name}\n".encode())
         SimulatedNet(state).lease_routes()
 
 
