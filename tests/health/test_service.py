@@ -7,6 +7,7 @@ from tests.support.machine import eventually
 from winnode.agent.backoff import Backoff
 from winnode.host.errors import HostError
 from winnode.host.files import Access
+from winnode.operations.run import Run
 from winnode.sandbox.machine.drive import key_of
 from winnode.sandbox.machine.services import SimulatedServices
 from winnode.sandbox.state import Acl
@@ -220,3 +221,17 @@ def test_an_unexpected_exception_is_logged_once_and_the_service_goes_on(node, se
     service.before = {"firewall.rule": lambda name: 1 / 0}
     service.tick(after=30)
     assert service.state("kubelet") == "running"
+
+
+def test_a_join_starts_a_daemon_again_that_ends_before_it_is_healthy(service):
+    service.inject("crash-kubelet")
+    run = Run(service.site, service.site.stored_spec())
+    steps = run.engine(each for each in run.resources if each.id == "healthy kubelet").converge()
+    assert (steps["healthy kubelet"].outcome, service.state("kubelet")) == ("applied", "running")
+
+
+def test_a_pause_breaks_off_a_download(node, stalled):
+    node.do("agent", "--pause", "1h")
+    stalled.tick()
+    with try_lock(stalled.host):
+        assert (stalled.host.files.stat(BIN / "kubectl.exe"), stalled.repairs()) == (None, [])

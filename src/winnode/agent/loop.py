@@ -11,6 +11,7 @@ from winnode.agent.look import Lookout
 from winnode.agent.mender import Mender
 from winnode.agent.metrics import Metrics
 from winnode.agent.reporting import Reporter
+from winnode.host.files import FileInfo
 from winnode.model.errors import WinnodeError
 from winnode.model.progress import Progress
 from winnode.operations.run import Run
@@ -26,8 +27,7 @@ _FULL_LOOK_SECONDS = (20.0, 25.0)  # a range, so that a fleet that booted togeth
 _BOOT_SECONDS = 120
 _STOP_SECONDS = 10
 _RESUME = "resume"
-_PAUSE = STATE / "pause.json"
-_STATE_FILES = [STATE / name for name in ("spec.json", "pending.json", "journal.json")]
+_STATE_FILES = [STATE / name for name in ("spec.json", "pending.json", "journal.json", "pause.json")]
 
 
 class Agent:
@@ -36,7 +36,9 @@ class Agent:
         self._backoff, self._metrics = Backoff(), Metrics(site.warn)
         self._report = Reporter(self._metrics)
         self._lock: ExitStack | None = None
-        self._stamp: object = None
+        self._stamp: list[FileInfo | None] | None = None
+        self._directory: FileInfo | None = None
+        self._has_pause = False
         self._pending: Pending | None = None
         self._mender: Mender | None = None
         self._next_full_look = 0.0
@@ -136,6 +138,7 @@ class Agent:
             self._lock = ExitStack()
             self._lock.enter_context(lock)
             if self._stamp != self._state_stamp() or is_awaited(self._site.host):
+                self._stamp = None
                 self._unlock()
         return self._lock is not None
 
@@ -144,14 +147,18 @@ class Agent:
         if lock:
             lock.close()
 
-    def _state_stamp(self) -> object:
+    def _state_stamp(self) -> list[FileInfo | None]:
         return [self._site.host.files.stat(path) for path in _STATE_FILES]
 
     def _refresh(self) -> None:
-        site, stamp = self._site, self._state_stamp()
-        if stamp == self._stamp:
+        site = self._site
+        # Records are renamed into place, so between full looks their directory's time tells of a change.
+        before, self._directory = self._directory, site.host.files.stat(STATE)
+        if self._stamp and before == self._directory and self._clock.monotonic() < self._next_full_look:
             return
-        self._mender = None
+        if (stamp := self._state_stamp()) == self._stamp:
+            return
+        self._mender, self._has_pause = None, stamp[-1] is not None
         self._pending, spec = unfinished(site), site.stored_spec()
         if spec or self._pending:
             site.log.open()
@@ -166,6 +173,8 @@ class Agent:
         pending = self._pending
         if pending is None or pending.verb == "reset" or pending.phase == "failed":
             return False
+        if pending.phase == "rolling-back":
+            return self._may_repair()
         return pending.phase != "awaiting-reboot" or pending.boot_id != self._site.host.system.boot_id()
 
     def _has_boot_work(self) -> bool:
@@ -173,7 +182,7 @@ class Agent:
 
     def _may_repair(self) -> bool:
         site = self._site
-        self._metrics.paused = paused = bool(site.host.files.stat(_PAUSE)) and site.store.is_paused(self._clock.now())
+        self._metrics.paused = paused = bool(self._has_pause or self._lock) and site.store.is_paused(self._clock.now())
         if site.host.system.is_shutting_down() or (self._pending and self._pending.phase != "rolling-back"):
             return False
         # A pause must not leave the node down after a reboot.
