@@ -9,6 +9,7 @@ from winnode.discovery.azure import from_azure_node
 from winnode.discovery.surroundings import Surroundings
 from winnode.host import Host
 from winnode.host.nssm import program_of
+from winnode.host.system import BUNDLE_CONTENTS
 from winnode.kube import releases
 from winnode.model.errors import InputError
 from winnode.sources import assemble
@@ -68,10 +69,6 @@ def _own_program(spec: NodeSpec, host: Host) -> None:
     source = target = program.directories[0]
     if source.parent != OWN_PROGRAMS:
         # Two builds of one version must not share a directory.
-        sizes = [
-            (name, info.size)
-            for name in host.files.names(source)
-            if (info := host.files.stat(source / name)) and not info.is_directory
-        ]
-        target = OWN_PROGRAMS / f"{__version__}-{zlib.crc32(repr(sizes).encode()):08x}"
+        contents = host.files.read(source / BUNDLE_CONTENTS) or b""
+        target = OWN_PROGRAMS / f"{__version__}-{zlib.crc32(contents):08x}"
     spec.agent.command, spec.agent.source = [str(target / PureWindowsPath(program.command[0]).name)], source

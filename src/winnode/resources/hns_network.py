@@ -27,7 +27,7 @@ class HnsProcess(Fact):
         status = context.host.services.status(hns.SERVICE)
         if not status or status.state != "running":
             raise OSError("HNS is not running")
-        return str(status.pid)
+        return f"{status.pid} in boot {context.host.system.boot_id()}"
 
     def observe(self, context: Context) -> Observation:
         seen = super().observe(context)
