@@ -68,7 +68,7 @@ def test_secrets_are_masked_and_listed(everything):
 def test_each_masked_value_is_refused_by_name():
     _, shown = config(KUBE_ENV, KUBECONFIG, MARKED)
     problems = problems_of(shown)
-    assert len(problems) == shown.count("<masked>") == 11
+    assert len(problems) == shown.count("<masked>") == 12
     assert "a: proxy.url: this holds <masked>, which stands for a hidden secret; put the real value back" in problems
 
 
