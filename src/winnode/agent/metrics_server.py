@@ -1,15 +1,15 @@
-"""Serves /metrics on loopback."""
+"""Serves /metrics on loopback. Not with http.server, which would keep OpenSSL and the email package in memory."""
 
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler
-from socketserver import TCPServer
+from socketserver import StreamRequestHandler, TCPServer
 
 _CLIENT_SECONDS = 2
 _POLL_SECONDS = 1
+_LONGEST_LINE, _MOST_HEADERS = 8192, 100
+_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
 class _Server(TCPServer):
@@ -19,24 +19,19 @@ class _Server(TCPServer):
 
 @contextmanager
 def serving(port: int, render: Callable[[], str]) -> Iterator[None]:
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(StreamRequestHandler):
         timeout = _CLIENT_SECONDS
 
         def handle(self) -> None:
             with suppress(OSError):
-                super().handle()
-
-        def do_GET(self) -> None:
-            if self.path.partition("?")[0] != "/metrics":
-                self.send_error(HTTPStatus.NOT_FOUND)
-                return
-            self.send_response(HTTPStatus.OK)
-            self.send_header("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-            self.end_headers()
-            self.wfile.write(render().encode())
-
-        def log_message(self, format: str, *args: object) -> None:
-            """A service has no stderr."""
+                request = self.rfile.readline(_LONGEST_LINE)
+                # Closing with unread headers would reset the connection.
+                for _ in range(_MOST_HEADERS):
+                    if not self.rfile.readline(_LONGEST_LINE).strip():
+                        break
+                found = request.startswith((b"GET /metrics ", b"GET /metrics?"))
+                status, body = ("200 OK", render()) if found else ("404 Not Found", "")
+                self.wfile.write(f"HTTP/1.0 {status}\r\nContent-Type: {_TYPE}\r\n\r\n{body}".encode())
 
     with _Server(("127.0.0.1", port), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[_POLL_SECONDS], name="metrics", daemon=True).start()
