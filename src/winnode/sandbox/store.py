@@ -1,5 +1,6 @@
 """Tables that several processes share, and that survive the death of any of them."""
 
+import mmap
 import sqlite3
 import threading
 import time
@@ -19,6 +20,7 @@ CREATE TABLE IF NOT EXISTS rows (tab TEXT, key TEXT, value BLOB, serial INTEGER,
 CREATE INDEX IF NOT EXISTS by_serial ON rows (serial);
 PRAGMA user_version = {FORMAT};
 """
+_NUMBER_BYTES = 8
 T = TypeVar("T")
 
 
@@ -41,6 +43,8 @@ class Store:
             self._database.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} COMMIT;")
         elif found != FORMAT:
             raise InputError("sandbox-format", f"{path} has format {found}, not {FORMAT}", fix="use a new directory")
+        self._latest = _shared_number(path.with_suffix(".serial"))
+        self._load_news()
 
     def __del__(self) -> None:
         if hasattr(self, "_database"):
@@ -57,7 +61,18 @@ class Store:
             self.refresh()
         return self._rows[table]
 
+    def peek(self, table: str, key: str) -> bytes | None:
+        """Waits for no transaction of this process, and so may see one that has not ended."""
+        if self._undo is None:
+            self.refresh()
+        return self._rows[table].get(key)
+
     def refresh(self) -> None:
+        """A query lets go of the GIL with the lock held, which queues every thread, so none is made without need."""
+        if self._latest[0] != self._serial:
+            self._load_news()
+
+    def _load_news(self) -> None:
         with self.lock:
             query = "SELECT tab, key, value, serial FROM rows WHERE serial > ? ORDER BY serial"
             if news := self._database.execute(query, (self._serial,)).fetchall():
@@ -84,13 +99,15 @@ class Store:
             undo = self._undo = []
             try:
                 self._database.execute("BEGIN IMMEDIATE")
-                self.refresh()
+                self._load_news()
                 yield
                 changes = [
                     (table, key, self._rows[table].get(key), serial)
                     for serial, (table, key, _) in enumerate(undo, self._serial + 1)
                 ]
                 self._database.executemany("INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?)", changes)
+                # Before the commit: a writer that dies here costs the others queries, and hides nothing from them.
+                self._latest[0] = self._serial + len(undo)
                 self._database.commit()
             except BaseException:
                 self._database.rollback()
@@ -138,6 +155,15 @@ class Store:
             self._rows[table][key] = value
 
 
+def _shared_number(path: Path) -> memoryview:
+    """One number, in memory that every process shares."""
+    with path.open("a+b") as file:
+        if file.tell() < _NUMBER_BYTES:
+            file.write(bytes(_NUMBER_BYTES))
+            file.flush()
+        return memoryview(mmap.mmap(file.fileno(), _NUMBER_BYTES)).cast("Q")
+
+
 class Table(Generic[T]):
     """Gives out copies: a change counts once it is `put`."""
 
@@ -149,6 +175,10 @@ class Table(Generic[T]):
     def get(self, key: str) -> T | None:
         with self._store.lock:
             data = self._store.rows(self._name).get(key)
+        return None if data is None else self._decode(data)
+
+    def peek(self, key: str) -> T | None:
+        data = self._store.peek(self._name, key)
         return None if data is None else self._decode(data)
 
     def names(self, prefix: str = "") -> list[str]:
@@ -185,6 +215,9 @@ class Cell(Generic[T]):
 
     def get(self) -> T:
         return self._table.get("") or self._kind()
+
+    def peek(self) -> T:
+        return self._table.peek("") or self._kind()
 
     @contextmanager
     def edit(self) -> Iterator[T]:

@@ -1,6 +1,7 @@
 """Finds the real file behind a Windows path."""
 
 import errno
+import functools
 import ntpath
 import os
 import re
@@ -12,12 +13,17 @@ _ILLEGAL = re.compile(r'[<>:"|?*\x00-\x1f]|^(con|prn|aux|nul|com[1-9]|lpt[1-9])(
 
 def full_path(path: PureWindowsPath | str) -> PureWindowsPath:
     """As Win32 reads it: from a service's working directory, with no `..` and no trailing dots or spaces."""
+    return _full_path(str(path))  # as text, since paths that differ only in case are equal
+
+
+@functools.lru_cache(maxsize=1024)
+def _full_path(path: str) -> PureWindowsPath:
     drive, *parts = PureWindowsPath(ntpath.normpath(ntpath.join(SYSTEM32, path))).parts
     if not re.fullmatch(r"[A-Za-z]:\\", drive):
-        raise FileNotFoundError(errno.ENOENT, "The network path was not found", str(path))
+        raise FileNotFoundError(errno.ENOENT, "The network path was not found", path)
     parts = [part.rstrip(". ") for part in parts]
     if any(not part or len(part) > 255 or _ILLEGAL.search(part) for part in parts):
-        raise OSError(errno.EINVAL, "The filename, directory name, or volume label syntax is incorrect", str(path))
+        raise OSError(errno.EINVAL, "The filename, directory name, or volume label syntax is incorrect", path)
     return PureWindowsPath(drive.upper(), *parts)
 
 

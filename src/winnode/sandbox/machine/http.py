@@ -19,7 +19,7 @@ def connect(state: State) -> Callable[[], None]:
         raise OSError(errno.ENETUNREACH, "the network is unreachable")
 
     def check() -> None:
-        if state.wire.get().cuts != wire.cuts:
+        if state.wire.peek().cuts != wire.cuts:
             raise ConnectionResetError(errno.ECONNRESET, "the connection was cut")
 
     return check
