@@ -10,7 +10,7 @@ from bench.lab import Lab, Times
 from bench.processes import WINNODE, Failed
 from bench.profile import MB
 from bench.table import Line
-from tests.support.machine import GCE_JOIN, Machine, eventually
+from tests.support.machine import GCE_JOIN, Machine, eventually, settings
 from winnode.sandbox import Sandbox
 
 _PODS, _BALANCERS, _LOG_MEGABYTES = 250, 5000, 1000
@@ -28,7 +28,7 @@ def scale(lab: Lab) -> Iterator[Line]:
 def _measure(lab: Lab, divisor: int) -> dict[str, Times]:
     with lab.scratch() as directory:
         machine = Machine(directory / "machine", features=["Containers"])
-        machine.do("join", *GCE_JOIN)
+        machine.do("join", *GCE_JOIN, *settings(network__podCIDR="10.64.2.0/23"))
         _load(machine.directory, divisor)
         target, report = ("--sandbox", machine.directory), directory / "report.zip"
         commands = {
