@@ -18,6 +18,12 @@ class Queue:
             share.settle()
         return [self._connect(share) for _ in range(connections)]
 
+    def unpacks(self, priority):
+        checks = [True, False]
+        with self._link.enter(priority) as share:
+            share.give_way(checks.pop)
+        return bool(checks)
+
     def _connect(self, share):
         checks = []
         turn = self._stack.enter_context(share.connection(lambda: checks.pop()))
@@ -61,3 +67,12 @@ def test_room_is_kept_only_briefly(queue):
     assert running(bulk) == 0
     queue.now += 1
     assert running(bulk) == 1
+
+
+def test_unpacking_waits_only_for_a_more_urgent_package_that_is_arriving(queue):
+    urgent = queue.download(1, 1)
+    assert [queue.unpacks(priority) for priority in (0, 1, 2)] == [True, True, False]
+    queue.now += 1
+    assert queue.unpacks(2)
+    assert running(urgent) == 1
+    assert not queue.unpacks(2)

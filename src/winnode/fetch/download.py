@@ -1,6 +1,7 @@
 """Brings one package into the cache: learns its hash, then transfers, hashes and unpacks it all at once."""
 
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, BinaryIO
 
 from winnode.fetch import digests
@@ -109,7 +110,8 @@ class Download:
 
             filling = Background(lambda: self._fill(transfer, stream))
             try:
-                right = verify(spool, digest, expected, staging, save)
+                give_way = partial(self._share.give_way, lambda: spool.is_given_up)
+                right = verify(spool, digest, expected, staging, save, give_way)
             except WinnodeError:
                 with suppress(OSError):
                     save(0)

@@ -31,13 +31,20 @@ class Link:
         self._clock = clock
         self._changed = threading.Condition()
         self._claims: list[_Claim] = []
+        self._under_way: list[_Claim] = []  # each download's reservation, until it is unpacked
         self._arrivals = itertools.count()
 
     @contextmanager
     def enter(self, priority: int) -> Iterator["Share"]:
         """Briefly keeps room for a new download, since a piece that others have asked for cannot be called back."""
         with self.holding((priority, next(self._arrivals)), reserved=True) as reservation:
-            yield Share(self, reservation)
+            self._under_way.append(reservation)
+            try:
+                yield Share(self, reservation)
+            finally:
+                with self._changed:
+                    self._under_way.remove(reservation)
+                    self._changed.notify_all()
 
     @contextmanager
     def holding(self, rank: tuple[int, ...], reserved: bool = False) -> Iterator[_Claim]:
@@ -64,6 +71,14 @@ class Link:
                     return
                 self._changed.wait(_RECHECK)
 
+    def wait_behind(self, priority: int, is_pointless: Callable[[], bool]) -> None:
+        with self._changed:
+            while not is_pointless():
+                now = self._clock.monotonic()
+                if not any(other.rank[0] < priority and now - other.active < _IDLE for other in self._under_way):
+                    return
+                self._changed.wait(_RECHECK)
+
 
 class Share:
     """One download's place in the queue."""
@@ -78,5 +93,14 @@ class Share:
     @contextmanager
     def connection(self, check: Callable[[], None]) -> Iterator[Callable[[], None]]:
         """Gives a function that waits for this connection's turn. Call it before each request and each block."""
+
+        def turn() -> None:
+            self._link.wait(claim, check)
+            self._reservation.active = claim.active
+
         with self._link.holding(self._reservation.rank) as claim:
-            yield lambda: self._link.wait(claim, check)
+            yield turn
+
+    def give_way(self, is_pointless: Callable[[], bool]) -> None:
+        """Waits while a more urgent package is arriving, whose unpacking needs the cores more than this one's."""
+        self._link.wait_behind(self._reservation.rank[0], is_pointless)
