@@ -21,6 +21,7 @@ from winnode.resources.boot import BOOT_NOTE, is_booting
 from winnode.spec.paths import STATE
 from winnode.state.lock import is_awaited, try_lock
 from winnode.state.store import Pending
+from winnode.state.trust import require_trusted
 
 TICK_SECONDS = 1.0
 _FULL_LOOK_SECONDS = (20.0, 25.0)  # a range, so that a fleet that booted together drifts apart
@@ -158,7 +159,9 @@ class Agent:
             return
         if (stamp := self._state_stamp()) == self._stamp:
             return
-        self._mender, self._has_pause = None, stamp[-1] is not None
+        self._mender, self._pending, self._has_pause = None, None, stamp[-1] is not None
+        # An ordinary user can make the directory anew once it has been deleted.
+        require_trusted(site.host.files, STATE, contents=True)
         self._pending, spec = unfinished(site), site.stored_spec()
         if spec or self._pending:
             site.log.open()
