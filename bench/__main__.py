@@ -1,6 +1,7 @@
 import argparse
 import compileall
 import json
+import subprocess
 import sys
 import tempfile
 from dataclasses import replace
@@ -28,7 +29,7 @@ def main() -> int:
             print(f"measuring {name}", file=sys.stderr)
             try:
                 lines += ROWS[name](replace(lab, rounds=options.rounds or 1) if name in VARIATIONS else lab)
-            except Failed as failure:
+            except (Failed, subprocess.TimeoutExpired) as failure:
                 print(f"{name} failed: {failure}", file=sys.stderr)
                 failed = True
     print(f"Simulated Windows; real downloads, unpacking and API server.\n\n{markdown(lines)}\n")

@@ -28,9 +28,9 @@ def scale(lab: Lab) -> Iterator[Line]:
 def _measure(lab: Lab, divisor: int) -> dict[str, Times]:
     with lab.scratch() as directory:
         machine = Machine(directory / "machine", features=["Containers"])
-        machine.do("join", *GCE_JOIN, *settings(network__podCIDR="10.64.2.0/23"))
-        _load(machine.directory, divisor)
         target, report = ("--sandbox", machine.directory), directory / "report.zip"
+        processes.run(*WINNODE, "join", *GCE_JOIN, *settings(network__podCIDR="10.64.2.0/23"), *target)
+        _load(machine.directory, divisor)
         commands = {
             "`status`": [*WINNODE, "status", *target],
             "`doctor`": [*WINNODE, "doctor", *target],

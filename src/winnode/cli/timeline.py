@@ -16,7 +16,7 @@ th, td { padding: 1px 0; font-weight: normal; text-align: right }
 thead { border-bottom: 1px solid var(--rule) }
 thead th { width: 4.5rem }
 th:first-child { width: 28%; text-align: left; overflow-wrap: anywhere }
-th:last-child, td:last-child { width: auto; padding: 0 1rem }
+th:last-child, td:last-child { width: auto; padding: 0 1rem 0 2rem }
 tbody tr:hover { background: #8882 }
 .track { position: relative; height: 1.5em }
 thead span { position: absolute; transform: translateX(-50%) }
@@ -35,7 +35,7 @@ def page(title: str, timings: Sequence[Timing], clean: Callable[[str], str]) -> 
     slow = notable(timings)
     shown = [each for each in timings if each in slow or each.outcome == "failed"]
     rest = [each for each in timings if each not in shown]
-    more = f"<details><summary>{len(rest)} shorter steps</summary>{_table(rest, total, clean)}</details>"
+    more = f"<details><summary>{len(rest)} other steps</summary>{_table(rest, total, clean)}</details>"
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
