@@ -15,10 +15,8 @@ def as_it_is(machine):
 
 
 @pytest.mark.parametrize("sources", [*KINDS.values(), [JOIN_CONFIGURATION]], ids=[*KINDS, "JoinConfiguration"])
-def test_join_then_reset_leaves_the_machine_as_it_was(tmp_path, sources):
-    machine = Machine(tmp_path / "machine")
+def test_join_then_reset_leaves_the_machine_as_it_was(machine, sources):
     machine.do("plan", *sources)
-    machine.sandbox("reboot")
     settings, files = as_it_is(machine)
     name = machine.do("join", *sources).json["node"]
     machine.sandbox("reboot")

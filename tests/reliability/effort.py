@@ -1,0 +1,6 @@
+"""CI tries a seeded sample of the cases. `make test-long` tries them all."""
+
+import os
+
+LONG = bool(os.environ.get("WINNODE_LONG"))
+SEED = int(os.environ.get("WINNODE_SEED", "1"))

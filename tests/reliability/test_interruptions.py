@@ -1,0 +1,78 @@
+"""Whatever strikes a run, at whichever call that changes something, the node ends as if nothing had."""
+
+import random
+import shutil
+from dataclasses import dataclass
+
+import pytest
+
+from tests.reliability.effort import LONG, SEED
+from tests.reliability.striking import STOPPED, strike
+from tests.support.kinds import KINDS, next_version
+from tests.support.machine import Machine, settings
+from tests.support.snapshots import differences, states, whole_state
+from winnode.sandbox.interruptions import interrupt
+
+STRIKES = ("stop", "power-cut", "error", "disk-full", "hang")
+VERBS = ("join", "upgrade", "reset", "bake")
+SAMPLED_CALLS = {"hang": 1}
+IMPATIENT = settings(**{f"timeouts__{key}": "1s" for key in ("service", "network", "download", "ready", "drain")})
+
+
+@dataclass
+class Scenario:
+    start: Machine
+    command: list
+    before: object = None
+    after: object = None
+    calls: list = None
+
+    def copy(self, name):
+        return Machine(shutil.copytree(self.start.directory, self.start.directory.with_name(name)))
+
+
+def scenario(directory, source, verb, patience):
+    machine, sources = Machine(directory / "start"), [*KINDS[source], *patience]
+    joined = verb in ("upgrade", "reset")
+    version = machine.do("join" if joined else "plan", *sources).json["kubernetes"]
+    commands = {"upgrade": [*next_version(version), "--yes"], "reset": ["--yes"]}
+    found = Scenario(machine, [verb, *commands.get(verb, sources)], whole_state(machine))
+    undisturbed = found.copy("undisturbed")
+    with interrupt(undisturbed.directory) as counted:
+        undisturbed.do(*found.command)
+    found.after, found.calls = whole_state(undisturbed), counted.calls
+    return found
+
+
+def survive(case, at, kind):
+    machine, verb = case.copy("struck"), case.command[0]
+    code, document = strike(machine, case.command, at, kind)
+    assert code in (0, 1, 2, STOPPED)
+    if code in (1, 2):
+        assert document["error"]["name"] != "internal-error", document["error"]
+    if kind == "power-cut" or verb == "upgrade":
+        machine.sandbox("reboot")
+        if verb == "upgrade":
+            found = whole_state(machine)
+            assert min(differences(found, case.before), differences(found, case.after), key=len) == {}
+        elif verb == "join" and states(machine).get("winnode") == "running":
+            assert differences(whole_state(machine), case.after) == {}, "the service alone ends the join"
+    machine.do(*case.command)
+    assert differences(whole_state(machine), case.after) == {}
+    shutil.rmtree(machine.directory)
+
+
+@pytest.mark.timeout(0 if LONG else 300)
+@pytest.mark.parametrize("kind", STRIKES)
+@pytest.mark.parametrize("verb", VERBS)
+@pytest.mark.parametrize("source", KINDS)
+def test_a_struck_run_is_finished_by_a_rerun_or_a_boot(tmp_path, source, verb, kind):
+    case = scenario(tmp_path, source, verb, IMPATIENT if kind == "hang" else [])
+    every = range(1, len(case.calls) + 1)
+    sample = random.Random(f"{SEED} {source} {verb} {kind}").sample(every, min(len(every), SAMPLED_CALLS.get(kind, 2)))
+    for at in every if LONG else sample:
+        try:
+            survive(case, at, kind)
+        except AssertionError as error:
+            error.add_note(f"{kind} at call {at}, which was {case.calls[at - 1]} in an undisturbed run")
+            raise
