@@ -1,0 +1,101 @@
+"""The manual's commands, example files and links."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+import yaml
+
+from tests.support.machine import Machine, winnode
+from tests.support.shared import ROOT, SHARED
+from winnode.cli.main import winnode as command_line
+from winnode.spec.shape import spec_shape
+
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+_BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+
+
+def blocks(*languages):
+    for page in PAGES:
+        for number, (language, text) in enumerate(_BLOCK.findall(page.read_text())):
+            if language in languages:
+                yield f"{page.name}-{number}", text
+
+
+def commands_in(text):
+    for line in text.splitlines():
+        words = re.match(r"\s*winnode ((?!host ).*?)(?: {3,}.*| [#>&].*)?$", line)
+        if words:
+            yield shlex.split(words[1].replace("\\", "/"))
+
+
+def subcommands(group=command_line):
+    for name in group.list_commands(None):
+        yield (command := group.get_command(None, name))
+        if isinstance(command, click.Group):
+            yield from subcommands(command)
+
+
+def test_every_command_in_the_manual_and_the_help_is_one_that_exists():
+    texts = [text for _, text in blocks("", "sh")] + [each.help for each in (command_line, *subcommands())]
+    texts = ["\n".join(re.findall(r"^.*winnode .*$", text, re.MULTILINE)) for text in texts]
+    found = [words for text in texts for words in commands_in(text)]
+    assert len(found) > 40
+    for words in found:
+        command = command_line
+        while isinstance(command, click.Group):
+            command, words = command.get_command(None, words[0]), words[1:]
+            assert command, words
+        command.make_parser(click.Context(command)).parse_args(list(words))
+        for setting in (words[index + 1] for index, word in enumerate(words) if word == "--set"):
+            assert setting == "KEY=VALUE" or winnode("config", "--set", setting).code == 0, setting
+
+
+def test_the_readmes_rehearsal_runs_as_it_is_written(tmp_path):
+    (script,) = [text for name, text in blocks("sh") if name.startswith("README") and "winnode example" in text]
+    path = f"{Path(sys.executable).parent}:/usr/bin:/bin"
+    done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, env={"PATH": path}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "is Ready" in done.stdout
+
+
+@pytest.mark.parametrize("name", ["kubeadm", "routed"])
+def test_each_example_joins_a_sandbox(tmp_path, name):
+    (tmp_path / "node.yaml").write_text(winnode("example", name).stdout)
+    assert "service kubelet" in Machine(tmp_path / "machine").do("join", tmp_path / "node.yaml").changes
+
+
+def specs():
+    for name, text in blocks("yaml"):
+        document = yaml.safe_load(text)
+        if isinstance(document, dict) and document.keys() <= spec_shape().fields.keys():
+            yield pytest.param(document, id=name)
+
+
+@pytest.mark.parametrize("document", list(specs()))
+def test_each_nodespec_in_the_manual_is_valid(tmp_path, document):
+    ca = (SHARED / "samples" / "kubeadm" / "ca.crt").read_text()
+    text = yaml.safe_dump({"kind": "NodeSpec"} | document, default_style='"')
+    (tmp_path / "node.yaml").write_text(text.replace("BASE64-OR-PEM", ca.replace("\n", "\\n")))
+    reply = winnode("config", tmp_path / "node.yaml")
+    assert reply.code == 0, reply.text
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text()):
+        name, _, anchor = target.partition("#")
+        path = page.parent / name if name else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], target
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in PAGES[2:] if f"(docs/{page.name})" not in readme] == []
