@@ -11,6 +11,7 @@ from winnode.operations.run import Run
 from winnode.sandbox.machine.drive import key_of
 from winnode.sandbox.machine.services import SimulatedServices
 from winnode.sandbox.state import Acl
+from winnode.spec.paths import STATE
 from winnode.state.lock import try_lock
 
 CHANGES = {"hns.call", "services.start", "services.stop", "net.add_route", "files.write", "processes.run"}
@@ -235,3 +236,11 @@ def test_a_pause_breaks_off_a_download(node, stalled):
     stalled.tick()
     with try_lock(stalled.host):
         assert (stalled.host.files.stat(BIN / "kubectl.exe"), stalled.repairs()) == (None, [])
+
+
+def test_state_in_a_directory_of_an_ordinary_user_is_not_obeyed(service):
+    service.box.state.acls.put(key_of(STATE), Acl("open", owner_trusted=False))
+    service.host.files.write(STATE / "spec.json", service.host.files.read(STATE / "spec.json"))
+    service.calls.clear()
+    service.tick(after=30)
+    assert "files.read" not in service.calls
