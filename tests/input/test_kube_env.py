@@ -99,8 +99,8 @@ def test_the_version_in_the_address(path, version):
 
 
 def test_shell_syntax_stays_text():
-    spec = spec_of(with_keys(KUBELET_ARGS=r'--provider-id=$(whoami)%TEMP%\ --root-dir="D:\a b"'))
-    assert spec.kubelet.args == {"provider-id": "$(whoami)%TEMP%\\", "root-dir": r"D:\a b"}
+    spec = spec_of(with_keys(KUBELET_ARGS=r'--provider-id=$(whoami)%TEMP\ --root-dir="D:\a b"'))
+    assert spec.kubelet.args == {"provider-id": "$(whoami)%TEMP\\", "root-dir": r"D:\a b"}
 
 
 def test_problems_have_the_files_own_names():

@@ -16,6 +16,7 @@ from winnode.resources.note import Note
 from winnode.resources.service import Service
 from winnode.spec import NodeSpec
 from winnode.spec.document import to_yaml
+from winnode.spec.masking import url_secrets
 
 
 def own_node(spec: NodeSpec) -> OwnNode:
@@ -28,8 +29,9 @@ def kubelet(spec: NodeSpec) -> Iterator[NodeResource]:
     if releases.has_config_file(spec.version):
         config, left_out = kubelet_config(spec)
         dropped += left_out
-        access = Access.PRIVATE if "staticPodURLHeader" in config else Access.PROTECTED
-        yield File(spec.paths.kubelet_config, to_yaml(config), access, tags=[tags.KUBELET_INPUT])
+        text = to_yaml(config)
+        access = Access.PRIVATE if "staticPodURLHeader" in config or url_secrets(text) else Access.PROTECTED
+        yield File(spec.paths.kubelet_config, text, access, tags=[tags.KUBELET_INPUT])
     yield from map(Note, dict.fromkeys(dropped))
 
     def argv(context: Context) -> list[object]:

@@ -30,7 +30,10 @@ def volume_plugins(spec: NodeSpec) -> PureWindowsPath | None:
 
 def kubelet_config(spec: NodeSpec) -> tuple[dict[str, Any], list[str]]:
     """With a sentence for each setting that was left out."""
-    defaults: dict[str, Any] = {"authentication": {"anonymous": {"enabled": False}}}
+    defaults: dict[str, Any] = {
+        "authentication": {"anonymous": {"enabled": False}, "webhook": {"enabled": True}},
+        "authorization": {"mode": "Webhook"},
+    }
     if bootstraps(spec):
         defaults["rotateCertificates"] = True
     ours: dict[str, Any] = {
@@ -92,7 +95,11 @@ def _without_a_config_file(spec: NodeSpec) -> dict[str, str]:
     if releases.has_config_file(spec.version):
         return {}
     return {
+        # As flags, these default to letting anybody in.
         "anonymous-auth": "false",
+        "authentication-token-webhook": "true",
+        "authorization-mode": "Webhook",
+        "read-only-port": "0",
         "client-ca-file": _client_ca(spec),
         "cluster-dns": ",".join(spec.cluster.dns),
         "cluster-domain": spec.domain,

@@ -10,6 +10,7 @@ from winnode.host.proxy import without_credential
 from winnode.model.errors import InputError, InvalidInput, RebootNeeded
 from winnode.model.progress import Progress
 from winnode.operations.checks import heed
+from winnode.operations.places import check_places
 from winnode.operations.preflight import machine_findings
 from winnode.operations.result import Result
 from winnode.operations.run import Run
@@ -35,6 +36,7 @@ def bake(site: Site, layers: list[Layer], *, may_reboot: bool = False) -> Result
     spec = spec_to_bake(site, layers)
     site.settled(spec)
     run = Run(site, spec)
+    check_places(run)
     heed(run, machine_findings(run))
     run.engine(_bakeable(run)).check()
     with site.locked(seconds(spec.timeouts.lock)):

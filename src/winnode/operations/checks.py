@@ -3,6 +3,7 @@
 from winnode.model.errors import InputError
 from winnode.model.finding import Finding
 from winnode.operations import preflight
+from winnode.operations.places import check_places
 from winnode.operations.run import Run
 from winnode.operations.transition import previous_spec
 from winnode.spec import NodeSpec
@@ -11,6 +12,7 @@ from winnode.spec import NodeSpec
 def check(run: Run, stored: NodeSpec | None) -> None:
     if stored and run.site.host.files.stat(stored.paths.kubeconfig):
         _require_same_identity(run.spec, stored)
+    check_places(run)
     committed = previous_spec(run.site)
     if committed is None or _preflighted(committed) != _preflighted(run.spec):
         heed(run, preflight.findings(run))

@@ -5,7 +5,7 @@ import re
 from winnode.model.redaction import HIDDEN
 
 _MAX_LINES = 2000
-_KEYED = re.compile(r"""[\s-]*["']?([\w.-]+)["']?\s*[:=]\s*""")
+_KEYED = re.compile(r"""[\s-]*(["']?)([\w.-]+)\1(?::|\s+=)(?:\s+|$)""")
 _SHOWN_IN_SECRET_FILES = frozenset(
     [
         "apiVersion",
@@ -43,8 +43,8 @@ def hide_sensitive(line: str) -> str:
 
 def _hide_value(line: str) -> str:
     keyed = _KEYED.match(line)
-    if not keyed or line.rstrip().endswith("="):  # base64 can look like a key with no value
+    if not keyed:
         return line if re.fullmatch(r"[\s{}\[\],]*", line) else HIDDEN
-    if keyed.end() == len(line) or (keyed[1] in _SHOWN_IN_SECRET_FILES and not re.search(r"[{\[@]", line)):
+    if keyed.end() == len(line) or (keyed[2] in _SHOWN_IN_SECRET_FILES and not re.search(r"[{\[@]", line)):
         return line
     return keyed[0] + HIDDEN

@@ -6,7 +6,7 @@ from winnode.host.files import Access
 from winnode.model.errors import InputError
 from winnode.model.resource import OK, Observation, absent, different
 from winnode.resources.base import Context, NodeResource, Stage, Undo
-from winnode.state.trust import require_trusted
+from winnode.state.trust import close_to_others, require_trusted
 
 
 class Directory(NodeResource):
@@ -33,11 +33,14 @@ class Directory(NodeResource):
 
     def observe(self, context: Context) -> Observation:
         files = context.host.files
-        if files.stat(self.path) is None:
+        if (info := files.stat(self.path)) is None:
             return absent()
-        if self.shared or files.security(self.path).satisfies(self.access):
+        if self.access is Access.INHERITED:
             return OK
-        return different("access", cosmetic=True)
+        security = files.security(self.path)
+        if info.is_link or not security.owner_trusted:
+            return different("it cannot be trusted", cosmetic=True)
+        return OK if self.shared or security.satisfies(self.access) else different("access", cosmetic=True)
 
     def apply(self, context: Context, seen: Observation) -> None:
         files = context.host.files
@@ -47,9 +50,9 @@ class Directory(NodeResource):
                 files.make_directory(self.path, self.access)
                 return
         self.check(context)
-        context.claim(DirectoryUndo(str(self.path), files.security(self.path).descriptor))
-        files.set_access(self.path, self.access)
-        self.check(context)
+        if not self.shared:
+            context.claim(DirectoryUndo(str(self.path), files.security(self.path).descriptor))
+            close_to_others(files, self.path, self.access)
 
 
 class DirectoryUndo(Undo, tag="directory"):

@@ -32,7 +32,8 @@ class File(NodeResource):
             return OK if found is None else different("no longer needed", cosmetic=True)
         if found == text.encode():
             return OK if files.security(self.path).satisfies(self.access) else different("access", cosmetic=True)
-        diff = text_diff(found or b"", text.encode(), secret=self.access is Access.PRIVATE)
+        was_private = found is not None and not files.security(self.path).others_read
+        diff = text_diff(found or b"", text.encode(), secret=was_private or self.access is Access.PRIVATE)
         return absent(diff=diff) if found is None else different("content", diff)
 
     def apply(self, context: Context, seen: Observation) -> None:

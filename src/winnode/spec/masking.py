@@ -6,12 +6,19 @@ from urllib.parse import unquote
 MASK = "<masked>"
 BOOTSTRAP_TOKEN = r"[a-z0-9]{6}\.[a-z0-9]{16}"
 _CREDENTIAL = re.compile(r"(?<=://)([^\s/]+)(?=@)")
+_SIGNATURE = re.compile(r"(sig|signature|token|key|secret|password)=", re.IGNORECASE)
 _ADDRESS = re.compile(r"://\S+")
 
 
 def passwords(text: str) -> list[str]:
     """A user name with no password is taken for a token."""
     return [credential.partition(":")[2] or credential for credential in _CREDENTIAL.findall(text)]
+
+
+def holds_credential(text: str) -> bool:
+    """Stricter than `url_secrets`, which takes any query for a secret."""
+    queries = (address.partition("?")[2] for address in _ADDRESS.findall(text))
+    return bool(passwords(text)) or any(map(_SIGNATURE.search, queries))
 
 
 def url_secrets(text: str) -> list[str]:

@@ -4,13 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from ipaddress import ip_address, ip_network
 from itertools import combinations, islice, product
-from typing import NamedTuple
 from urllib.parse import unquote
 
 from winnode.model.version import Version
+from winnode.spec import place_rules, text_rules
 from winnode.spec.azure import BUILT_PAUSE_IMAGE
-from winnode.spec.layer import Key
-from winnode.spec.masking import passwords
+from winnode.spec.finding import Finding
 from winnode.spec.node import NodeSpec
 
 _SERVICES = ("cluster.serviceSubnets",)
@@ -19,12 +18,6 @@ _KUBELET_LABEL = re.compile(
     r"(.*\.)?(kubelet|node)\.kubernetes\.io/.*|kubernetes\.io/(hostname|os|arch)"
     r"|beta\.kubernetes\.io/(os|arch|instance-type)|(topology|failure-domain\.beta)\.kubernetes\.io/(zone|region)"
 )
-
-
-class Finding(NamedTuple):
-    key: str | Key
-    reason: str
-    others: tuple[str, ...] = ()  # the other keys that it rests on
 
 
 def version_in(url: str) -> str | None:
@@ -95,18 +88,6 @@ def _labels(spec: NodeSpec) -> Iterator[Finding]:
             yield Finding(("node", "labels", label), reason)
 
 
-def _exposed(spec: NodeSpec) -> Iterator[Finding]:
-    for holder, values in (
-        (("windows", "environment"), spec.windows.environment),
-        (("kubelet", "args"), spec.kubelet.args),
-        (("kubeProxy", "args"), spec.kube_proxy.args),
-    ):
-        for name, value in values.items():
-            if passwords(value) or (name == "manifest-url-header" and value):
-                reason = "every user of the machine could read this secret; use proxy.url or kubelet.config"
-                yield Finding((*holder, name), reason)
-
-
 def _machine(spec: NodeSpec) -> Iterator[Finding]:
     seen = set()
     for name in spec.windows.environment:
@@ -157,8 +138,12 @@ RULES: list[Callable[[NodeSpec], Iterator[Finding]]] = [
     _credentials,
     _version,
     _labels,
-    _exposed,
     _machine,
     _azure,
     _daemons,
+    text_rules.exposed,
+    text_rules.command_lines,
+    text_rules.add_ons,
+    place_rules.reserved_paths,
+    place_rules.reserved_names,
 ]

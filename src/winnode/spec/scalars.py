@@ -47,11 +47,15 @@ def matching(pattern: str, expected: str, *, lower: bool = False) -> Meta:
     return checked(check)
 
 
+def is_file_name(name: str) -> bool:
+    return not _NOT_IN_NAMES.search(name)
+
+
 def windows_path(text: str) -> PureWindowsPath:
     path = PureWindowsPath(text := _line(text.strip()))
     if not re.fullmatch(r"[A-Za-z]:", path.drive) or not path.root:
         raise ValueError(r"expected a full path with a drive, such as C:\k")
-    if any(_NOT_IN_NAMES.search(part) for part in path.parts[1:]):
+    if not all(map(is_file_name, path.parts[1:])):
         raise ValueError("the path has a name that Windows does not allow")
     if re.search("[%;]", text):
         raise ValueError("a path may not hold % or ;, which Windows would expand or split at")

@@ -5,9 +5,10 @@ import time
 from contextlib import suppress
 
 from winnode.host import Host
+from winnode.model.errors import InputError
 from winnode.model.redaction import Redactor
-from winnode.spec.paths import OWN_LOGS
-from winnode.state.trust import make_private_directory
+from winnode.spec.paths import OWN_LOGS, STATE
+from winnode.state.trust import make_private_directory, require_trusted
 
 LOG = OWN_LOGS / "winnode.log"
 
@@ -42,5 +43,8 @@ class Log:
             text = "".join(self._redact(line).replace("\n", "\n    ") + "\n" for line in self._lines)
             self._lines.clear()
             # A full disk must not stop the run that might mend it.
-            with suppress(OSError), self._host.files.open(LOG, "ab") as file:
-                file.write(text.encode(errors="backslashreplace"))
+            with suppress(OSError, InputError):
+                # The service may outlive the directory, and anyone can make another.
+                require_trusted(self._host.files, STATE, contents=False)
+                with self._host.files.open(LOG, "ab") as file:
+                    file.write(text.encode(errors="backslashreplace"))

@@ -5,12 +5,12 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from pathlib import PureWindowsPath
 from typing import Any
 
 import win32api
 import win32job
 
+from winnode.model.batch_files import is_misread_by_cmd
 from winnode.windows.dll import failure, function
 from winnode.windows.errors import host_errors
 from winnode.windows.structures import DWORD, POINTER
@@ -19,7 +19,6 @@ _api: Any = win32job
 _SUSPENDED = 0x4
 _OWN_PROCESS_GROUP = 0x200
 _ASSIGN_AND_RESUME = 0x1 | 0x100 | 0x800
-_SHELL_SYNTAX = set('"%!^&|<>\r\n')
 
 # Or a program that is named without a directory would be looked for in the working directory first.
 os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
@@ -37,8 +36,7 @@ class Job:
 @contextmanager
 def started(argv: Sequence[str], *, flags: int = 0, **options: Any) -> Iterator[Job]:
     """`options` are those of `subprocess.Popen`."""
-    is_batch = PureWindowsPath(argv[0].rstrip(". ")).suffix.lower() in (".bat", ".cmd")
-    if is_batch and _SHELL_SYNTAX & set("".join(argv)):
+    if is_misread_by_cmd(argv):
         raise OSError(f"{argv[0]} is a batch file, and cmd.exe would read its arguments as commands")
     with host_errors(argv[0]), closing(_api.CreateJobObject(None, "")) as job:
         _limit(job, _api.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | _api.JOB_OBJECT_LIMIT_BREAKAWAY_OK)

@@ -1,12 +1,13 @@
 """Any other program. As a command it succeeds; as a daemon it needs the files that its command line names."""
 
 import re
+from urllib.parse import parse_qsl
 
 from winnode.sandbox.programs import arguments
 from winnode.sandbox.programs.context import Context, Fatal
 
 _OUTPUTS = ("log-file", "logfile", "log-dir", "l")
-_PATH = re.compile(r"(?:^|[,=])((?:[A-Za-z]:)?\\[^\\,&][^,&]*)")
+_PATH = re.compile(r"(?:^|[,=])((?:[A-Za-z]:)?\\[^\\,][^,]*)")
 
 
 def main(context: Context) -> int | None:
@@ -27,8 +28,13 @@ def main(context: Context) -> int | None:
     return context.idle()
 
 
+def _paths_in(value: str) -> list[str]:
+    texts = [text for _, text in parse_qsl(value.partition("?")[2])] if "://" in value else [value]
+    return [path for text in texts for path in _PATH.findall(text)]
+
+
 def _start(context: Context, inputs: list[str]) -> bool:
-    for path in (path for value in inputs for path in _PATH.findall(value)):
+    for path in (path for value in inputs for path in _paths_in(value)):
         if context.host.files.stat(context.directory / path) is None:
             raise Fatal(f"open {path}: The system cannot find the file specified.")
     context.log("started")

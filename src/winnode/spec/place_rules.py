@@ -1,0 +1,45 @@
+"""Directories and services that are not a node's to take."""
+
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+
+from msgspec import structs
+
+from winnode.spec.finding import Finding
+from winnode.spec.node import NodeSpec
+from winnode.spec.paths import OWN_PROGRAMS, STATE
+from winnode.spec.scalars import is_file_name
+
+_WHOLE_TREES = (STATE, OWN_PROGRAMS, PureWindowsPath(r"C:\Windows"))
+_TOPS = [PureWindowsPath("C:/", name) for name in ("Program Files", "Program Files (x86)", "ProgramData", "Users")]
+_SERVICES = ("winnode", "kubelet", "containerd", "docker", "cri-dockerd", "hns", "vmcompute", "sshd")
+
+
+def named_paths(spec: NodeSpec) -> dict[str, PureWindowsPath]:
+    paths = {f"paths.{each.encode_name}": getattr(spec.paths, each.name) for each in structs.fields(spec.paths)}
+    paths["addons.nodeProblemDetector.kubeconfigPath"] = spec.addons.node_problem_detector.kubeconfig_path
+    return {key: path for key, path in paths.items() if path}
+
+
+def reserved_paths(spec: NodeSpec) -> Iterator[Finding]:
+    """winnode sets the access of these directories, and of those that hold these files."""
+    paths = named_paths(spec)
+    for key, path in paths.items():
+        if path in _TOPS or any(map(path.is_relative_to, _WHOLE_TREES)):
+            yield Finding(key, f"{path} belongs to Windows or to winnode itself; choose a directory for the node")
+            return  # the paths that follow from it would say the same
+
+
+def reserved_names(spec: NodeSpec) -> Iterator[Finding]:
+    services = {
+        "kubeProxy.serviceName": spec.kube_proxy.service_name,
+        "addons.csiProxy.serviceName": spec.addons.csi_proxy.service_name,
+    }
+    for key, name in services.items():
+        if name.lower() in _SERVICES:
+            yield Finding(key, f"another service is called {name}")
+        elif not is_file_name(name):
+            yield Finding(key, "Windows allows no file of this name")
+    for name in spec.kubelet.credential_providers:
+        if not is_file_name(name):
+            yield Finding(("kubelet", "credentialProviders", name), "Windows allows no file of this name")

@@ -1,0 +1,58 @@
+"""Text that would be read by the wrong people, or as something else, in the place that it goes to."""
+
+from collections.abc import Iterator
+
+from winnode.model.batch_files import is_misread_by_cmd
+from winnode.spec.finding import Finding
+from winnode.spec.layer import Key
+from winnode.spec.masking import holds_credential
+from winnode.spec.node import NodeSpec
+
+_ROOM_FOR_ARGUMENTS = 24_000  # of a command line's 32,767 characters; the rest is for winnode's own
+
+Texts = list[tuple[Key, str]]
+
+
+def _service_arguments(spec: NodeSpec) -> list[Texts]:
+    """One list for each command line."""
+    addons = spec.addons
+    return [
+        [(("kubelet", "args", name), value) for name, value in spec.kubelet.args.items()],
+        [(("kubeProxy", "args", name), value) for name, value in spec.kube_proxy.args.items()],
+        [(("addons", "csiProxy", "args"), value) for value in addons.csi_proxy.args],
+        [(("addons", "nodeProblemDetector", "args"), value) for value in addons.node_problem_detector.args],
+    ]
+
+
+def exposed(spec: NodeSpec) -> Iterator[Finding]:
+    public: Texts = [each for line in _service_arguments(spec) for each in line]
+    public += [(("windows", "environment", name), value) for name, value in spec.windows.environment.items()]
+    public += [(("azure", "ipam", name), value) for name, value in spec.azure.ipam.items()]
+    for name, provider in spec.kubelet.credential_providers.items():
+        public += [(("kubelet", "credentialProviders", name, "args"), value) for value in provider.args]
+    for key, value in public:
+        if holds_credential(value) or (key[-1] == "manifest-url-header" and value):
+            homes = "proxy.url, kubelet.config or a provider's env"
+            yield Finding(key, f"every user of the machine could read this secret; use {homes}")
+
+
+def command_lines(spec: NodeSpec) -> Iterator[Finding]:
+    for line in _service_arguments(spec):
+        if sum(value.count("%") for _, value in line) > 1:
+            reason = "Windows replaces %NAME% in a service's command line, so it may hold only one %"
+            yield from (Finding(key, f"{reason}; use a config file") for key, value in line if "%" in value)
+        if sum(len(key[-1]) + len(value) for key, value in line) > _ROOM_FOR_ARGUMENTS:
+            yield Finding(line[0][0][:2], f"a service's arguments may take {_ROOM_FOR_ARGUMENTS} characters at most")
+    for when, hooks in (("before", spec.hooks.before), ("after", spec.hooks.after)):
+        if any(hook.command and is_misread_by_cmd(hook.command) for hook in hooks):
+            yield Finding(("hooks", when), 'cmd.exe runs a batch file, and would act on any of " % ! ^ & | < >')
+
+
+def add_ons(spec: NodeSpec) -> Iterator[Finding]:
+    for name, value in spec.addons.logging.output.items():
+        if not value or value != value.strip() or "${" in value:
+            reason = "Fluent Bit cannot take a value that is empty, has a space at either end or holds ${"
+            yield Finding(("addons", "logging", "output", name), reason)
+    detector = spec.addons.node_problem_detector
+    if detector.enabled and not detector.args and "," in str(spec.paths.root):
+        yield Finding("paths.root", "node-problem-detector would split the paths of its monitors at the comma")
