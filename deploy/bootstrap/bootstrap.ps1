@@ -5,8 +5,8 @@ param([string] $Url, [string] $Sha256, [switch] $AcceptReboot)
 $ErrorActionPreference = 'Stop'
 $ProgressPreference = 'SilentlyContinue'
 trap { $Host.UI.WriteErrorLine("error: winnode's bootstrap failed: $($_.Exception.Message)"); exit 1 }
-if (-not $Url -or $Sha256.Trim() -notmatch '^[0-9a-f]{64}$') {
-    $Host.UI.WriteErrorLine('error: give the bundle as -Url, and the 64 digits of its .sha256 file as -Sha256')
+if (($Url -as [uri]).Scheme -notin 'http', 'https' -or $Sha256.Trim() -notmatch '^[0-9a-f]{64}$') {
+    $Host.UI.WriteErrorLine('error: give the address of the bundle as -Url, and the 64 digits of its .sha256 file as -Sha256')
     exit 2
 }
 $hash = $Sha256.Trim().ToLowerInvariant()

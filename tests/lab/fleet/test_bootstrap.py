@@ -66,8 +66,9 @@ def test_a_bad_download_leaves_nothing_and_runs_nothing(tmp_path, server, member
     assert "s3cret" not in done.stderr
 
 
-def test_a_hash_that_is_none_is_bad_input(tmp_path, server):
-    done = bootstrap(tmp_path, "-Url", server.url("winnode.zip"), "-Sha256", "../elsewhere", "join")
+@pytest.mark.parametrize(("url", "sha256"), [(None, "../elsewhere"), ("/winnode.zip", "a" * 64)])
+def test_what_is_no_hash_or_no_address_is_bad_input(tmp_path, server, url, sha256):
+    done = bootstrap(tmp_path, "-Url", url or server.url("winnode.zip"), "-Sha256", sha256, "join")
     assert (done.returncode, server.log, (tmp_path / "Program Files").exists()) == (2, [], False)
 
 

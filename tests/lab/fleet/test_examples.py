@@ -33,6 +33,7 @@ def test_the_plans_command_upgrades_and_passes_on_a_failure(tmp_path, server, ma
     bundle = serve_bundle(server, on_sandbox(machine))
     command = [pwsh()[0], *PLAN["upgrade"]["command"][1:], *PLAN["upgrade"]["args"]]
     variables = {"WINNODE_BOOTSTRAP": BOOTSTRAP.read_text(), "WINNODE_URL": bundle.url, "WINNODE_SHA256": bundle.sha256}
+    variables["WINNODE_URL"] += "\n"  # as from a file
     variables["SYSTEM_UPGRADE_PLAN_LATEST_VERSION"] = PLAN["version"]
     assert run(command, tmp_path, **variables).returncode == 2
     machine.do("join", JOIN_COMMAND, "--set", "kubernetes.version=1.34.1")

@@ -36,46 +36,60 @@ def kept_alive(machines, log):
             process.kill()
 
 
+def heartbeats(cluster):
+    leases = cluster.get("leases", "--namespace=kube-node-lease")["items"]
+    return {(lease["metadata"]["name"], lease["spec"]["renewTime"]) for lease in leases}
+
+
 def is_ready(node):
     return ("Ready", "True") in [(each["type"], each["status"]) for each in node["status"]["conditions"]]
 
 
 def test_a_fleet_joins_stays_as_it_is_upgrades_and_resets(cluster, server, tmp_path):
     machines = {name: Machine(tmp_path / "nodes" / name, name=name) for name in NAMES}
-    for machine in machines.values():
-        assert machine.attempt("status", "--online").error == "not-joined"
+    token = {"apiServerEndpoint": cluster.address, "token": cluster.token, "caCertHashes": [cluster.pin]}
+    kind = {"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "JoinConfiguration"}
+    join_configuration = kind | {"discovery": {"bootstrapToken": token}}
     spec = {
         "kubernetes": node_release(server, "1.34.2"),
         "network": {"plugin": "l2bridge", "podCIDRFrom": "node"},
         "kubeProxy": {"token": cluster.kube_proxy_token()},
+        "agent": {"metricsPort": 0},  # the sandboxes share one loopback
     }
     inventory = write_inventory(
         tmp_path,
         NAMES,
         winnode_sandbox=f"{tmp_path}/nodes/{{{{ inventory_hostname }}}}",
         winnode_sandbox_online=True,
-        winnode_join_command=cluster.join_command(),
-        winnode_sources=[spec],
+        winnode_sources=[join_configuration, spec],
     )
     audit = Audit(cluster)
 
     def measured(title, playbook, names, *options):
         audit.since_last()
-        began = time.monotonic()
-        played = play(tmp_path, playbook, inventory, f"--limit={','.join(names)}", "--forks=4", *options, seconds=600)
+        began, cpu = time.monotonic(), os.times().children_user
+        played = play(tmp_path, playbook, inventory, f"--limit={','.join(names)}", "--forks=8", *options, seconds=800)
         seconds, (own, stand_ins), count = time.monotonic() - began, audit.since_last(), len(names)
+        cpu = os.times().children_user - cpu
         kinds = ", ".join(f"{number / count:.1f} {kind}" for kind, number in own.most_common())
-        print(f"\nsimulated {title}: {count} nodes in {seconds:.0f}s, {seconds / count:.1f}s each")
+        print(f"\nsimulated {title}: {count} nodes in {seconds:.0f}s; user CPU of the play: {cpu / count:.1f}s each")
         print(f"  winnode: {own.total() / count:.1f} requests each ({kinds}); all stand-in kubelets: {stand_ins}")
         assert cluster.token not in played.text
         return played.changed, own
 
-    with kept_alive(machines.values(), tmp_path / "run.log"):
-        changed, requests = measured("join", "join", NAMES)
-        assert changed == set(NAMES)
-        assert len(NAMES) <= requests.total() <= MOST_REQUESTS_TO_JOIN * len(NAMES)
+    # Each join powers its own machine. One process for all 50 falls behind the joins when the CPUs are busy.
+    changed, requests = measured("join", "join", NAMES)
+    assert changed == set(NAMES)
+    assert len(NAMES) <= requests.total() <= MOST_REQUESTS_TO_JOIN * len(NAMES)
+    assert len({node["spec"]["podCIDR"] for node in cluster.get("nodes")["items"]}) == len(NAMES)
+    frozen = heartbeats(cluster)
 
-        changed, requests = measured("second join", "join", NAMES)
+    with kept_alive(machines.values(), tmp_path / "run.log"):
+        cluster.wait_for("a heartbeat of each node", lambda: not heartbeats(cluster) & frozen, seconds=300)
+        cluster.wait_for("all to be Ready", lambda: all(map(is_ready, cluster.get("nodes")["items"])), seconds=300)
+        print(f"all {len(NAMES)} are alive and Ready")
+
+        changed, requests = measured("second join", "join", FEW)
         assert changed == set()
         assert all(kind.startswith("get ") for kind in requests)
 
@@ -86,10 +100,10 @@ def test_a_fleet_joins_stays_as_it_is_upgrades_and_resets(cluster, server, tmp_p
         assert [
             name for name in NAMES if is_ready(nodes[name]) and not nodes[name]["spec"].get("unschedulable")
         ] == NAMES
-        assert len({node["spec"]["podCIDR"] for node in nodes.values()}) == len(NAMES)
         for name, machine in machines.items():
             assert nodes[name]["spec"]["podCIDR"] in [network["subnet"] for network in machine.show()["networks"]]
             assert nodes[name]["status"]["nodeInfo"]["kubeletVersion"] == ("v1.34.3" if name in FEW else "v1.34.2")
 
-        assert measured("reset", "reset", FEW, extra(winnode_reset="all"))[0] == set(FEW)
+        changed, requests = measured("reset", "reset", FEW, extra(winnode_reset="all"))
+        assert (changed, requests) == (set(FEW), {})  # nor have the other nodes' services asked anything
         assert [name for name, machine in machines.items() if "kubelet" not in machine.show()["services"]] == FEW

@@ -20,7 +20,7 @@ _winnode_bom: "\uFEFF"
 _winnode_stdin: |-
   {% for document in _winnode_documents %}
   ---
-  {{ document | to_json if document is mapping else document.removeprefix(_winnode_bom) }}
+  {{ document | to_json(ensure_ascii=false) if document is mapping else document.removeprefix(_winnode_bom) }}
   {% endfor %}
 
 # winnode prints one JSON document however it ends. With none, it was cut off.
