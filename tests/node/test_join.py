@@ -146,6 +146,12 @@ def test_the_bundle_installs_itself_for_the_service(tmp_path):
     assert machine.do("join").changes == []
 
 
+def test_a_baked_image_holds_the_bundle(tmp_path):
+    machine = Machine(tmp_path, features=["Containers"], bundled=True)
+    assert any(name.startswith("program ") for name in machine.do("bake", *GCE_JOIN).changes)
+    assert not any(name.startswith("program ") for name in machine.do("join", *GCE_JOIN).changes)
+
+
 def test_a_bundle_that_has_been_changed_is_not_installed(tmp_path):
     machine = Machine(tmp_path, features=["Containers"], bundled=True)
     machine.host.files.write(PureWindowsPath(machine.host.system.program().command[0]), b"something else")

@@ -16,7 +16,12 @@ def agent(spec: NodeSpec) -> Iterator[NodeResource]:
     if spec.agent.source:
         # It is also the service host of kubelet and kube-proxy.
         program = [
-            OwnBundle(spec.agent.source, PureWindowsPath(spec.agent.command[0]).parent, tags=[tags.SERVICE_HOST])
+            OwnBundle(
+                spec.agent.source,
+                PureWindowsPath(spec.agent.command[0]).parent,
+                tags=[tags.SERVICE_HOST],
+                bakeable=True,
+            )
         ]
     service = Service(
         OWN_SERVICE,

@@ -55,7 +55,8 @@ class Steps(dict[str, Step]):
         )
 
     def degraded(self) -> list[Step]:
-        return [step for step in self.values() if step.error and step.resource.optional]
+        failed = [step for step in self.values() if step.error and not isinstance(step.error, Cancelled)]
+        return [step for step in failed if step.resource.optional]
 
     def notes(self) -> list[str]:
         return list(dict.fromkeys(step.seen.note for step in self.values() if step.seen.note))
