@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from tests.reliability.effort import LONG, SEED
+from tests.reliability.effort import EFFORT, LONG, SEED
 from tests.reliability.striking import STOPPED, strike
 from tests.support.kinds import KINDS, next_version
 from tests.support.machine import Machine, settings
@@ -15,7 +15,6 @@ from winnode.sandbox.interruptions import interrupt
 
 STRIKES = ("stop", "power-cut", "error", "disk-full", "hang")
 VERBS = ("join", "upgrade", "reset", "bake")
-SAMPLED_CALLS = {"hang": 1}
 IMPATIENT = settings(**{f"timeouts__{key}": "1s" for key in ("service", "network", "download", "ready", "drain")})
 
 
@@ -62,14 +61,16 @@ def survive(case, at, kind):
     shutil.rmtree(machine.directory)
 
 
-@pytest.mark.timeout(0 if LONG else 300)
+@pytest.mark.timeout(0 if LONG else 300 * EFFORT)
 @pytest.mark.parametrize("kind", STRIKES)
 @pytest.mark.parametrize("verb", VERBS)
 @pytest.mark.parametrize("source", KINDS)
 def test_a_struck_run_is_finished_by_a_rerun_or_a_boot(tmp_path, source, verb, kind):
     case = scenario(tmp_path, source, verb, IMPATIENT if kind == "hang" else [])
     every = range(1, len(case.calls) + 1)
-    sample = random.Random(f"{SEED} {source} {verb} {kind}").sample(every, min(len(every), SAMPLED_CALLS.get(kind, 2)))
+    sample = random.Random(f"{SEED} {source} {verb} {kind}").sample(
+        every, min(len(every), EFFORT * (1 if kind == "hang" else 2))
+    )
     for at in every if LONG else sample:
         try:
             survive(case, at, kind)

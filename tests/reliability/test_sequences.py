@@ -5,7 +5,7 @@ from pathlib import PureWindowsPath
 
 import pytest
 
-from tests.reliability.effort import LONG, SEED
+from tests.reliability.effort import EFFORT, LONG, SEED
 from tests.support.kinds import KINDS, next_version
 from tests.support.machine import Machine, settings, winnode
 from tests.support.snapshots import differences, settings_of, starts, whole_state
@@ -14,7 +14,7 @@ from winnode.host.registry import ENVIRONMENT_KEY, Value
 from winnode.host.services import ServiceConfig
 from winnode.sandbox.faults import FAULTS
 
-SEQUENCES = 10_000 if LONG else 12
+SEQUENCES = 10_000 if LONG else 12 * EFFORT
 EVENTS = 6
 FOREIGN_FILE = PureWindowsPath(r"C:\Program Files\containerd\notes.txt")
 CHANGES = [

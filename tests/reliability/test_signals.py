@@ -7,11 +7,11 @@ import subprocess
 
 import pytest
 
-from tests.reliability.effort import LONG, SEED
+from tests.reliability.effort import EFFORT, LONG, SEED
 from tests.support.machine import GCE_JOIN, WINNODE, Machine, settings
 from tests.support.snapshots import differences, flags, states, whole_state
 
-ROUNDS = 100 if LONG else 3
+ROUNDS = 100 if LONG else 3 * EFFORT
 DESCRIPTION = {"features": ["Containers"], "latencies": {"serviceStart": 0.05, "network": 0.05}}
 
 

@@ -44,7 +44,7 @@ def leftovers(journal: Journal, wanted: Collection[str]) -> Iterator[Leftover]:
     claims = [(key, claim) for key, claim in journal.claims().items() if claim.owner.lower() not in staying]
     if not claims:
         return
-    kinds = _kinds()
+    kinds = undo_kinds()
     found = []
     for key, claim in reversed(claims):
         if claim.undo["kind"] not in kinds:
@@ -58,7 +58,7 @@ def _depth(leftover: Leftover) -> int:
     return leftover.claim.count("\\") if leftover.claim.startswith("directory ") else 0
 
 
-def _kinds() -> dict[object, type[Undo]]:
+def undo_kinds() -> dict[object, type[Undo]]:
     for module in pkgutil.iter_modules(resources.__path__):
         importlib.import_module(f"{resources.__name__}.{module.name}")
     return {kind.__struct_config__.tag: kind for kind in Undo.__subclasses__()}
