@@ -8,7 +8,7 @@ from typing import TypeVar
 from winnode.host import Host
 from winnode.host.http import Request, read_body
 from winnode.host.offline import Offline
-from winnode.model.errors import InputError, WinnodeError
+from winnode.model.errors import WinnodeError
 from winnode.model.progress import Progress
 
 T = TypeVar("T")
@@ -50,7 +50,7 @@ class Metadata:
                 return read()
             except Offline as error:
                 fix = "give the kube-env as a file, and set network.podCIDRFrom=node or network.podCIDR"
-                raise InputError("metadata-offline", "metadata cannot be read", cause=str(error), fix=fix) from None
+                raise WinnodeError("metadata-offline", "metadata cannot be read", cause=str(error), fix=fix) from None
             except OSError as error:
                 if isinstance(error, Refused) or self._host.clock.monotonic() > deadline:
                     raise WinnodeError(

@@ -62,4 +62,8 @@ def read_body(response: Response, limit: int, deadline: float, clock: Clock) -> 
                 raise TimeoutError("the reply arrived too slowly")
     finally:
         response.close()
+    is_framed = response.headers.get("content-length") == "0" or "transfer-encoding" in response.headers
+    if response.status == 200 and not body and not is_framed:
+        # An outage must not pass for an empty value.
+        raise ConnectionResetError("the reply ended inside its headers")
     return bytes(body)

@@ -19,7 +19,6 @@ from winnode.operations.transition import previous_spec
 from winnode.resources.artifact import Artifact
 from winnode.resources.base import NodeResource
 from winnode.resources.file import File
-from winnode.resources.own_program import OwnBundle
 from winnode.resources.service import Service
 from winnode.sources import assemble
 from winnode.spec import NodeSpec
@@ -86,7 +85,7 @@ def _require_unjoined(site: Site) -> None:
 
 
 def _bakeable(run: Run) -> list[NodeResource]:
-    return [resource for resource in run.resources if resource.bakeable or isinstance(resource, OwnBundle)]
+    return [resource for resource in run.resources if resource.bakeable]
 
 
 def _scrub(baked: Run) -> Steps:

@@ -20,7 +20,7 @@ _OTHER_STATE = (r"C:\var\log\pods", r"C:\var\log\containers", r"C:\ProgramData\c
 
 
 def check_places(run: Run) -> None:
-    _require_distinct(run)
+    _require_possible(run)
     files = run.site.host.files
     states = [PureWindowsPath(each) for each in (run.spec.kubelet.args.get("root-dir", _KUBELET_ROOT), *_OTHER_STATE)]
     # An administrator may well link these to another disk, so only the owner counts.
@@ -29,7 +29,7 @@ def check_places(run: Run) -> None:
             require_trusted_owner(files, path)
 
 
-def _require_distinct(run: Run) -> None:
+def _require_possible(run: Run) -> None:
     files = Counter(path for resource in run.resources for path in _files_of(resource))
     directories = {resource.path for resource in run.resources if isinstance(resource, Directory)}
     problems = []
@@ -38,6 +38,10 @@ def _require_distinct(run: Run) -> None:
             keys = [key for key, named in named_paths(run.spec).items() if named.is_relative_to(path)]
             other = "another file" if count > 1 else "a directory"
             problems.append(f"{', '.join(keys) or 'paths'}: {path} would be both a file and {other}")
+    drives = {path.anchor.upper() for path in (*directories, *files)}
+    for drive in sorted(drive for drive in drives if not run.site.host.files.stat(PureWindowsPath(drive))):
+        keys = [key for key, named in named_paths(run.spec).items() if named.is_relative_to(drive)]
+        problems.append(f"{''.join(keys[:1]) or 'windows.directories'}: this machine has no drive {drive}")
     if problems:
         raise InvalidInput(problems)
 

@@ -1,5 +1,6 @@
 """Takes secrets out of text that others wrote. Those that winnode does not know are told by their place or shape."""
 
+import codecs
 import io
 import json
 import re
@@ -43,7 +44,10 @@ class Scrubber:
 
     def tail(self, file: BinaryIO, size: int, most: int) -> Iterator[str]:
         """The last `most` of the first `size` bytes of a file, which may be growing, in whole lines."""
-        encoding = json.detect_encoding(file.read(4))
+        encoding: str = json.detect_encoding(head := file.read(4))
+        if encoding in ("utf-16", "utf-32"):
+            # The mark that gives the byte order is left behind by the seek.
+            encoding += "-le" if head.startswith(codecs.BOM_LE) else "-be"
         start = max(size - most, 0) // 4 * 4
         file.seek(0)
         reader = io.TextIOWrapper(file, encoding, errors="replace")
@@ -53,7 +57,9 @@ class Scrubber:
             # Part of a line can hold part of a secret, with nothing to tell it by.
             if starts_a_line:
                 is_whole = line.endswith("\n") or len(line) < _LONGEST_LINE
-                batch.append(line.replace("\0", "") if is_whole else "(a very long line is left out)\n")
+                batch.append(
+                    line.replace("\0", "").lstrip("\ufeff") if is_whole else "(a very long line is left out)\n"
+                )
             starts_a_line = line.endswith("\n")
             if len(batch) == _BATCH_LINES:
                 yield self.text("".join(batch))

@@ -112,10 +112,9 @@ class Artifact(NodeResource):
         self._install(context, package)
 
     def mark_baked(self, context: Context) -> None:
-        """Keeps the hash, by which the cache finds the package, and drops the secrets of its addresses."""
+        """Keeps the hash, by which the cache finds the package."""
         if (installed := self.installed(context)) and installed.hash:
-            urls = tuple(without_credential(url).partition("?")[0] for url in installed.package.urls)
-            package = replace(installed.package, urls=urls, hash=installed.hash)
+            package = replace(installed.package, hash=installed.hash)
             context.journal.set_note(self.id, replace(installed, package=package, baked=True))
 
     def _install(self, context: Context, package: Package) -> None:
@@ -153,7 +152,9 @@ class Artifact(NodeResource):
         files = {str(path): self._stamp(context, str(path)) for path in paths}
         before = self.installed(context)
         baked = before is not None and before.baked and before.hash == hash
-        context.journal.set_note(self.id, Installed(_identity(package), package, files, hash, baked))
+        context.journal.set_note(
+            self.id, Installed(_identity(package), _without_secrets(package, hash), files, hash, baked)
+        )
 
     def _suits(self, installed: Installed) -> bool:
         in_place = set(self.programs) <= set(map(PureWindowsPath, installed.files))
@@ -187,6 +188,12 @@ def installed_version(context: Context, program: PureWindowsPath) -> str | None:
 def _release(text: str) -> str | None:
     match = _VERSION.search(text)
     return match[0] if match else None
+
+
+def _without_secrets(package: Package, hash: str | None) -> Package:
+    """Given the hash, the cache finds it whatever its addresses are."""
+    urls = tuple(without_credential(url).partition("?")[0] for url in package.urls)
+    return package if urls == package.urls else replace(package, urls=urls, hash=hash)
 
 
 def _identity(package: Package) -> str:

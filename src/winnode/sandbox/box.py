@@ -70,7 +70,8 @@ class Sandbox:
             self._cluster.suit(spec)
 
     def preinstall(self, programs: Mapping[PureWindowsPath, str]) -> None:
-        image.preinstall(self.state, programs)
+        on_a_drive = {path: version for path, version in programs.items() if self.inside.files.stat(path.parents[-1])}
+        image.preinstall(self.state, on_a_drive)
 
     def offline_fetcher(self) -> Fetcher:
         return OfflineFetcher(self.host.files)

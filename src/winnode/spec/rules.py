@@ -33,6 +33,8 @@ def _subnets(spec: NodeSpec) -> Iterator[Finding]:
         yield Finding("cluster.podSubnets", f"{pod} overlaps the Service range {service}", _SERVICES)
     own = [ip_network(spec.network.pod_cidr)] if spec.network.pod_cidr else []
     for cidr in own:
+        if spec.network.plugin in ("l2bridge", "kubenet") and (cidr.version == 6 or not cidr.prefixlen):
+            yield Finding("network.podCIDR", f"the {spec.network.plugin} network needs an IPv4 range of its own")
         if cidr.num_addresses < 8:
             yield Finding("network.podCIDR", f"{cidr} leaves no address for a pod")
         if clash := next((each for each in services if each.overlaps(cidr)), None):
@@ -73,6 +75,8 @@ def _credentials(spec: NodeSpec) -> Iterator[Finding]:
 
 
 def _version(spec: NodeSpec) -> Iterator[Finding]:
+    if spec.kubernetes.version and spec.version < (1, 5):
+        yield Finding("kubernetes.version", "Kubernetes first ran on Windows in 1.5")
     for found in filter(None, map(version_in, spec.kubernetes.download.urls)):
         if spec.kubernetes.version and Version.parse(found) != spec.version:
             reason = f"the download is of {found}; change kubernetes.download too, or set it to null"
