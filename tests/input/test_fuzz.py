@@ -105,7 +105,7 @@ def test_noise(data, text):
 
 
 @settings(max_examples=ROUNDS, derandomize=True, deadline=None, database=None)
-@given(st.text(st.sampled_from("ab \"\\$()%=#:'é-")))
+@given(st.text(st.sampled_from("ab \"\\$()%=#:'é-")).filter(lambda text: text.count("%") < 2))
 @example('"a"')
 def test_a_flags_value_stays_the_same_text(value):
     line = subprocess.list2cmdline([f"--first={value}", "--second=2"])

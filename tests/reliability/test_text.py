@@ -60,7 +60,7 @@ def texts_on(machine):
     """Each value as the program that it is meant for would read it."""
     shown = machine.show()
     words = list(leaves([[each["argv"] for each in shown["services"].values()], shown["commands"]]))
-    found = {*words, *(word.partition("=")[2] for word in words), *shown["environment"].values()}
+    found = {*words, *(word.partition("=")[2] for word in words), *shown["environment"].values(), *shown["services"]}
     for entry in Sandbox(machine.directory).state.registry.values():
         if entry.name == "Environment":
             found |= {line.partition("=")[2] for line in entry.value.data}

@@ -34,7 +34,7 @@ class CsiProxy(Program):
 
     enabled: Annotated[bool, doc("Install and run it.")] = False
     args: Annotated[list[Line], doc("Further arguments.")] = []
-    service_name: Annotated[Name, doc("The name of its service.")] = "csiproxy"
+    service_name: Annotated[Line, doc("The name of its service.")] = "csiproxy"
 
 
 class Pigz(Section):

@@ -1,5 +1,6 @@
 """Directories and services that are not a node's to take."""
 
+import re
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 
@@ -38,8 +39,10 @@ def reserved_names(spec: NodeSpec) -> Iterator[Finding]:
     for key, name in services.items():
         if name.lower() in _SERVICES:
             yield Finding(key, f"another service is called {name}")
-        elif not is_file_name(name):
-            yield Finding(key, "Windows allows no file of this name")
+        elif not re.fullmatch(r"[^/\\]{1,256}", name):
+            yield Finding(key, "expected 1 to 256 characters, with no slash or backslash")
+    if not is_file_name(spec.kube_proxy.service_name):
+        yield Finding("kubeProxy.serviceName", "it names a log too, and Windows allows no file of this name")
     for name in spec.kubelet.credential_providers:
         if not is_file_name(name):
             yield Finding(("kubelet", "credentialProviders", name), "Windows allows no file of this name")
