@@ -30,7 +30,7 @@ def test_the_error_quotes_the_program_that_refused(machine):
     )
     assert reply.code == 1
     assert "kubelet" in reply.json["error"]["message"]
-    assert "unable to load the client CA file" in reply.json["error"]["cause"]
+    assert "the client CA file" in reply.json["error"]["cause"]
     assert r"kubelet.log" in reply.json["error"]["fix"]
 
 

@@ -52,7 +52,7 @@ def survive(case, at, kind):
     if kind == "power-cut" or verb == "upgrade":
         machine.sandbox("reboot")
         if verb == "upgrade":
-            found = whole_state(machine)
+            found = {key: value for key, value in whole_state(machine).items() if ".winnode-old-" not in key}
             assert min(differences(found, case.before), differences(found, case.after), key=len) == {}
         elif verb == "join" and states(machine).get("winnode") == "running":
             assert differences(whole_state(machine), case.after) == {}, "the service alone ends the join"

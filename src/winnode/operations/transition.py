@@ -86,8 +86,8 @@ class Transition:
             store.committed.save(stored_form(spec))
         if steps.changes():
             self._record(steps, None)
+        tidy.delete_replaced_programs(run)
         if steps.changes() or unfinished(self._site):
-            tidy.delete_replaced_programs(run)
             tidy.prune_cache(run)
         result = Result(spec, steps, cordon.finish(run, self._pending))
         is_ready = run.journal.note(IS_READY, bool)

@@ -42,6 +42,7 @@ class Licenses(NodeResource):
         members = context.fetcher.stage(package, context.progress).files
         texts = [f"==== {name} ====\n".encode() + (files.read(path) or b"") for name, path in sorted(members.items())]
         claim_file(context, self.path)
+        context.journal.set_note(self.id, None)  # a run that is cut off here must not leave the old note standing
         files.write(self.path, b"\n".join(texts), Access.PROTECTED)
         context.journal.set_note(self.id, installed and installed.identity)
         context.fetcher.release(package)
