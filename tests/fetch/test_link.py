@@ -19,10 +19,15 @@ class Queue:
         return [self._connect(share) for _ in range(connections)]
 
     def unpacks(self, priority):
-        checks = [True, False]
+        """Whether a block is unpacked at once."""
+
+        def pause(seconds):
+            self.now += seconds
+
+        before = self.now
         with self._link.enter(priority) as share:
-            share.give_way(checks.pop)
-        return bool(checks)
+            share.give_way(pause)
+        return self.now == before
 
     def _connect(self, share):
         checks = []
@@ -69,10 +74,8 @@ def test_room_is_kept_only_briefly(queue):
     assert running(bulk) == 1
 
 
-def test_unpacking_waits_only_for_a_more_urgent_package_that_is_arriving(queue):
-    urgent = queue.download(1, 1)
-    assert [queue.unpacks(priority) for priority in (0, 1, 2)] == [True, True, False]
+def test_unpacking_waits_only_while_a_more_urgent_package_keeps_a_core_busy(queue):
+    assert [queue.unpacks(priority) for priority in (2, 1, 1, 2)] == [True, True, True, False]
+    assert queue.unpacks(0)
     queue.now += 1
     assert queue.unpacks(2)
-    assert running(urgent) == 1
-    assert not queue.unpacks(2)

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from pathlib import PureWindowsPath
 
 from winnode.components import COMPONENTS, tags
+from winnode.components.programs import FIRST
 from winnode.host.files import Access
+from winnode.resources.artifact import Artifact
 from winnode.resources.base import NodeResource
 from winnode.resources.directory import Directory
 from winnode.resources.file import File
@@ -19,6 +21,7 @@ def resources_of(spec: NodeSpec) -> list[NodeResource]:
     for resource in resources:
         if tags.BEFORE_HOOKS not in resource.tags:
             resource.needs = [*resource.needs, tags.BEFORE_HOOKS]
+    _urgent_downloads_first(resources)
     return resources
 
 
@@ -37,6 +40,15 @@ def order_kubelet(
             resource.used_by = [name for name in resource.used_by if name != "kubelet"]
         if not network_first and tags.FROM_THE_NODE in resource.tags:
             resource.needs = [*resource.needs, tags.KUBELET]
+
+
+def _urgent_downloads_first(resources: list[NodeResource]) -> None:
+    """Their directories are made one inside another, and each would queue behind dozens of other small steps."""
+    urgent = [each for each in resources if isinstance(each, Artifact) and each.package.priority == FIRST]
+    directories = [need for artifact in urgent for need in artifact.needs if isinstance(need, Directory)]
+    for resource in resources:
+        if not isinstance(resource, Directory) and tags.BEFORE_HOOKS not in resource.tags:
+            resource.after = [*resource.after, *directories]
 
 
 def _with_directories(resources: list[NodeResource]) -> list[NodeResource]:

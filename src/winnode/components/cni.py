@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from winnode.components import tags
-from winnode.components.programs import NEEDED, github, program
+from winnode.components.programs import FOR_READY, github, program
 from winnode.kube import releases
 from winnode.resources.artifact import Artifact
 from winnode.spec import NodeSpec
@@ -21,7 +21,7 @@ def sdn_plugins(spec: NodeSpec) -> Artifact:
         version=releases.SDN_CNI_VERSION,
         url=github("microsoft/windows-container-networking", "windows-container-networking-cni-amd64-v{version}.zip"),
         checksum=".sha512",
-        priority=NEEDED,
+        priority=FOR_READY,
         tags=[tags.POD_NETWORK],
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import PureWindowsPath
 
 from winnode.components import tags
-from winnode.components.programs import NEEDED, program
+from winnode.components.programs import RELEASE, program
 from winnode.components.runtime import runtime_service, uses_dockershim
 from winnode.kube import releases
 from winnode.resources.base import Context, NodeResource
@@ -24,7 +24,7 @@ def kubernetes(spec: NodeSpec) -> Iterator[NodeResource]:
         version=str(spec.version),
         url="https://dl.k8s.io/v{version}/kubernetes-node-windows-amd64.tar.gz",
         checksum=".sha512",
-        priority=NEEDED,
+        priority=RELEASE,
         tags=[tags.KUBERNETES],
     )
 

@@ -9,7 +9,8 @@ from winnode.resources.artifact import Artifact
 from winnode.spec.base import Program
 
 # Which download gets the link first.
-FIRST, NEEDED, LAST = 0, 1, 2
+# The release follows the small things that kubelet needs, so that they are there when it starts.
+FIRST, NEEDED, RELEASE, FOR_READY, LAST = range(5)
 
 
 def github(repository: str, file: str) -> str:

@@ -5,7 +5,7 @@ from pathlib import PureWindowsPath
 
 from winnode.host.files import Files
 
-BLOCK = 1 << 18  # larger blocks cost memory and are no faster
+BLOCK = 1 << 20  # a thread queues for the GIL several times with each
 DEFAULT_ALGORITHM = "sha512"
 
 

@@ -110,7 +110,7 @@ class Download:
 
             filling = Background(lambda: self._fill(transfer, stream))
             try:
-                give_way = partial(self._share.give_way, lambda: spool.is_given_up)
+                give_way = partial(self._share.give_way, self._progress.pause)
                 right = verify(spool, digest, expected, staging, save, give_way)
             except WinnodeError:
                 with suppress(OSError):

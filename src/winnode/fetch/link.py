@@ -1,6 +1,7 @@
 """Shares the network among all downloads: the most urgent few connections run, and the others wait."""
 
 import itertools
+import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from winnode.host.clock import Clock
 CONNECTIONS = 6
 _IDLE = 0.5  # seconds without a block of data, after which a connection holds nobody up
 _RECHECK = 0.1
+_BUSY = 0.03  # an unpacker with longer pauses between blocks is waiting for the network, and leaves the cores free
 
 
 @dataclass(eq=False)
@@ -31,20 +33,14 @@ class Link:
         self._clock = clock
         self._changed = threading.Condition()
         self._claims: list[_Claim] = []
-        self._under_way: list[_Claim] = []  # each download's reservation, until it is unpacked
+        self._unpacked: dict[int, float] = {}  # when a block of each priority last was
         self._arrivals = itertools.count()
 
     @contextmanager
     def enter(self, priority: int) -> Iterator["Share"]:
         """Briefly keeps room for a new download, since a piece that others have asked for cannot be called back."""
         with self.holding((priority, next(self._arrivals)), reserved=True) as reservation:
-            self._under_way.append(reservation)
-            try:
-                yield Share(self, reservation)
-            finally:
-                with self._changed:
-                    self._under_way.remove(reservation)
-                    self._changed.notify_all()
+            yield Share(self, reservation)
 
     @contextmanager
     def holding(self, rank: tuple[int, ...], reserved: bool = False) -> Iterator[_Claim]:
@@ -71,13 +67,13 @@ class Link:
                     return
                 self._changed.wait(_RECHECK)
 
-    def wait_behind(self, priority: int, is_pointless: Callable[[], bool]) -> None:
-        with self._changed:
-            while not is_pointless():
-                now = self._clock.monotonic()
-                if not any(other.rank[0] < priority and now - other.active < _IDLE for other in self._under_way):
-                    return
-                self._changed.wait(_RECHECK)
+    def give_way(self, priority: int, pause: Callable[[float], None]) -> None:
+        def is_busy(other: int) -> bool:
+            return self._clock.monotonic() - self._unpacked.get(other, -math.inf) < _BUSY
+
+        while any(map(is_busy, range(priority))):
+            pause(_BUSY)
+        self._unpacked[priority] = self._clock.monotonic()
 
 
 class Share:
@@ -93,14 +89,9 @@ class Share:
     @contextmanager
     def connection(self, check: Callable[[], None]) -> Iterator[Callable[[], None]]:
         """Gives a function that waits for this connection's turn. Call it before each request and each block."""
-
-        def turn() -> None:
-            self._link.wait(claim, check)
-            self._reservation.active = claim.active
-
         with self._link.holding(self._reservation.rank) as claim:
-            yield turn
+            yield lambda: self._link.wait(claim, check)
 
-    def give_way(self, is_pointless: Callable[[], bool]) -> None:
-        """Waits while a more urgent package is arriving, whose unpacking needs the cores more than this one's."""
-        self._link.wait_behind(self._reservation.rank[0], is_pointless)
+    def give_way(self, pause: Callable[[float], None]) -> None:
+        """Call it before unpacking each block. It waits while a more urgent package keeps a core busy."""
+        self._link.give_way(self._reservation.rank[0], pause)

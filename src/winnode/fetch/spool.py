@@ -52,10 +52,6 @@ class Spool:
                 self._ended, self._failure = True, failure
                 self._changed.notify_all()
 
-    @property
-    def is_given_up(self) -> bool:
-        return self._failure is not None or self._progress.cancelled.is_set()
-
     def check(self) -> None:
         self._progress.check()
         if self._failure:

@@ -1,7 +1,7 @@
 """Writes a package's wanted members to one flat directory, so no name in an archive chooses a path."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import PureWindowsPath
 from typing import BinaryIO, Self
@@ -31,7 +31,8 @@ class Staging:
             with suppress(OSError):
                 self._files.remove_tree(self._directory)
 
-    def fill(self, spool: Spool) -> None:
+    def fill(self, spool: Spool, give_way: Callable[[], None]) -> None:
+        """`give_way` is called before each block, and may wait."""
         self.members = {}
         self._files.remove_tree(self._directory)
         make_directories(self._files, self._directory.parent, self._directory)
@@ -39,7 +40,7 @@ class Staging:
         try:
             for name, blocks in self._contents(spool, judge):
                 if selection.is_wanted(package, name):
-                    self._write(name, blocks)
+                    self._write(name, blocks, give_way)
             self._settle(0)
         except archives.damage():
             raise judge.error("archive-invalid", "cannot be read", f"it is not an intact {package.format}") from None
@@ -54,11 +55,12 @@ class Staging:
             return iter([(self._package.required[0], archives.plain_blocks(spool))])
         return (archives.zip_contents if self._package.format == "zip" else archives.tar_contents)(spool, judge)
 
-    def _write(self, name: str, blocks: Iterator[bytes]) -> None:
+    def _write(self, name: str, blocks: Iterator[bytes], give_way: Callable[[], None]) -> None:
         path = self._directory / f"{len(self.members)}-{PureWindowsPath(name).name[-64:]}"
         with ExitStack() as stack:
             stream = stack.enter_context(self._files.open(path, "wb"))
             for block in blocks:
+                give_way()
                 stream.write(block)
             stack.pop_all()
         self.members[name] = path

@@ -8,7 +8,6 @@ from functools import partial
 from itertools import pairwise
 
 from winnode.fetch.attempt import Attempt
-from winnode.fetch.digests import BLOCK
 from winnode.fetch.failures import Refused, StartOver, Transient, storing
 from winnode.fetch.link import CONNECTIONS, Share
 from winnode.fetch.replies import Reply, describe, is_chunked
@@ -17,6 +16,7 @@ from winnode.fetch.spool import Spool
 from winnode.host.http import Response
 
 MAX_SIZE = 8 << 30
+_BLOCK = 1 << 18  # small, so that a connection soon gives up its turn
 _SMALLEST_PIECE, _LARGEST_PIECE = 2 << 20, 8 << 20
 
 _Span = tuple[int, int]
@@ -114,7 +114,7 @@ class Transfer:
         offset, end = reply.start, MAX_SIZE if reply.end is None else reply.end
         while offset < end:
             turn()
-            wanted = min(BLOCK, end - offset)
+            wanted = min(_BLOCK, end - offset)
             chunks: list[bytes] = []
             try:
                 attempt.gather(response, wanted, chunks)

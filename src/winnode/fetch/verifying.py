@@ -27,7 +27,7 @@ def verify(
     expected: str | None,
     staging: "Staging | None",
     hashed: Callable[[], None] = lambda: None,
-    before_unpacking: Callable[[], None] = lambda: None,
+    give_way: Callable[[], None] = lambda: None,
 ) -> bool:
     def hash_all() -> bool:
         try:
@@ -43,8 +43,7 @@ def verify(
         return hash_all()
     hashing = Background(hash_all)
     try:
-        before_unpacking()
-        staging.fill(spool)
+        staging.fill(spool, give_way)
         return hashing.result()
     except BadArchive:
         if hashing.result():

@@ -35,7 +35,8 @@ class Journal:
             warn(f"{error.summary} and is being rebuilt; `reset` will undo only what is changed from now on")
             self._content = _Content()
         self._changing = threading.RLock()
-        self._saving = threading.Lock()
+        self._written = threading.Condition()
+        self._is_writing = False
         self._revision = self._saved = 0
 
     def claims(self) -> dict[str, Claim]:
@@ -99,14 +100,22 @@ class Journal:
 
     def _save(self, *, spare: bool = False) -> None:
         wanted = self._revision
-        with self._saving:
+        with self._written:
+            # Not a plain lock: a thread whose change is written already would queue behind later writes.
+            self._written.wait_for(lambda: self._saved >= wanted or not self._is_writing)
             if self._saved >= wanted:
                 return
+            self._is_writing = True
+        try:
             with self._changing:
                 revision, content = self._revision, self._content
                 snapshot = _Content(dict(content.claims), dict(content.notes), dict(content.stale))
             self._record.save(snapshot, spare=spare)
             self._saved = revision
+        finally:
+            with self._written:
+                self._is_writing = False
+                self._written.notify_all()
 
 
 def _plain(value: object) -> Any:

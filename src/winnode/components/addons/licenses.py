@@ -12,5 +12,5 @@ def licenses(spec: NodeSpec) -> Iterator[NodeResource]:
     if spec.paths.licenses:
         release = next(resource for resource in kubernetes(spec) if isinstance(resource, Artifact))
         path = spec.paths.licenses / "LICENSES_kubernetes"
-        # It reads the whole archive again, which would slow kubelet's start.
-        yield Licenses(release, path, needs=[release], after=[tags.KUBELET], optional=True, bakeable=True)
+        # It reads the whole archive again, which can go on while kubelet starts, but not before.
+        yield Licenses(release, path, needs=[release], after=[tags.WISHED_BY_KUBELET], optional=True, bakeable=True)
