@@ -1,4 +1,6 @@
+import atexit
 import gc
+import os
 import sys
 
 # Loading makes some 100,000 objects that all stay, and at the usual 700 the collector walks them again and again.
@@ -12,11 +14,13 @@ def main() -> None:
 
         sys.exit(host(sys.argv[2:]))
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    codes: list[int] = []
+    # As the first to register it runs last, and spares only the freeing of every module. Output is flushed as written.
+    atexit.register(lambda: codes and os._exit(codes[0]))
     from winnode.cli.main import run
 
-    code = run(sys.argv[1:])
-    gc.freeze()  # spares the collections at exit
-    sys.exit(code)
+    codes.append(run(sys.argv[1:]))
+    sys.exit(codes[0])
 
 
 if __name__ == "__main__":

@@ -33,6 +33,7 @@ class _TimedStream(io.RawIOBase):
     def __init__(self, sock: socket.socket, raw: Any) -> None:
         self._socket, self._raw = sock, raw
         self._timeout = sock.gettimeout() or 0.0
+        self._failure: OSError | None = None
         self.restart()
 
     def restart(self) -> None:
@@ -42,11 +43,28 @@ class _TimedStream(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int | None:
+        if self._failure:
+            raise self._failure
         left = self.used + self._timeout - time.monotonic()
         if left <= 0:
             raise TimeoutError
         self._socket.settimeout(left)
         count: int | None = self._raw.readinto(buffer)
+        if count and isinstance(self._socket, ssl.SSLSocket):
+            return self._top_up(memoryview(buffer), count)
+        return count
+
+    def _top_up(self, buffer: memoryview, count: int) -> int:
+        """Adds the records that have come already, since passing each one up alone costs more than decrypting it."""
+        self._socket.settimeout(0)
+        try:
+            while count < len(buffer) and (more := self._socket.recv_into(buffer[count:])):
+                count += more
+        except (ssl.SSLWantReadError, ssl.SSLWantWriteError):
+            pass
+        except OSError as error:
+            self._failure = error  # what came before it may be a whole reply
+        self._socket.settimeout(self._timeout)
         return count
 
     def close(self) -> None:

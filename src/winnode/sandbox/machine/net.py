@@ -1,5 +1,6 @@
 """Adapters and routes. They follow from the NICs, the virtual switches and the host's endpoints."""
 
+import functools
 import time
 from ipaddress import IPv4Network, ip_address, ip_interface, ip_network
 
@@ -53,8 +54,8 @@ class SimulatedNet:
             if gateway := _gateway(nic, position):
                 found.append(Route("0.0.0.0/0", self.holder(nic), gateway))
         for adapter in self.adapters():
-            networks = dict.fromkeys(ip_interface(address).network for address in adapter.addresses)
-            found += [Route(str(network), adapter.index, metric=256) for network in networks if network.version == 4]
+            networks = dict.fromkeys(map(_network_of, adapter.addresses))
+            found += [Route(network, adapter.index, metric=256) for network in networks if ":" not in network]
         return found + self._state.routes.values()
 
     def add_route(self, route: Route) -> None:
@@ -159,3 +160,8 @@ class SimulatedNet:
 def _gateway(nic: Nic, position: int) -> str | None:
     networks = [network for address in nic.addresses if (network := ip_interface(address).network).version == 4]
     return nic.gateway or (str(networks[0].network_address + 1) if networks and position == 0 else None)
+
+
+@functools.lru_cache(maxsize=64)
+def _network_of(address: str) -> str:
+    return str(ip_interface(address).network)
