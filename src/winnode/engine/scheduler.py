@@ -54,7 +54,7 @@ class Scheduler(Generic[C]):
         resource, now = self.graph.resources[name], self.clock.monotonic()
         running = self._running[name] = _Running(threading.Event(), now, self.limit(resource))
         if self._stopping:
-            self._ended.put(Step(resource, "failed", error=Cancelled()))
+            self._ended.put(Step(resource, "skipped", error=Cancelled()))
             return
         threading.Thread(
             target=lambda: self._ended.put(self.work(resource, self._steps, running.cancelled)), name=name, daemon=True
