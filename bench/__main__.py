@@ -4,12 +4,14 @@ import json
 import subprocess
 import sys
 import tempfile
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 import winnode
 from bench.archives import STORE
 from bench.lab import Lab
+from bench.memory_warming import warm_memory
 from bench.processes import Failed
 from bench.profile import VARIATIONS
 from bench.rows import QUICK, ROWS
@@ -23,7 +25,11 @@ def main() -> int:
     # The bundle holds bytecode, so compiling is no part of a start.
     compileall.compile_dir(Path(winnode.__file__).parent, quiet=1)
     STORE.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=STORE.parent) as root, ControlPlane(Path(root, "cluster")) as cluster:
+    with (
+        nullcontext() if options.cold_memory else warm_memory(),
+        tempfile.TemporaryDirectory(dir=STORE.parent) as root,
+        ControlPlane(Path(root, "cluster")) as cluster,
+    ):
         lab = Lab(cluster, Path(root), options.rounds or (1 if options.quick else 3), timelines=options.timelines)
         for name in options.rows or (QUICK if options.quick else ROWS):
             print(f"measuring {name}", file=sys.stderr)
@@ -44,6 +50,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--quick", action="store_true", help=f"one round of {' and '.join(QUICK)}")
     parser.add_argument("--rounds", type=int, help="default: 3, and 1 for the other profiles")
     parser.add_argument("--timelines", metavar="DIR", type=Path, help="keep each row's last timeline here")
+    parser.add_argument("--cold-memory", action="store_true", help="do not touch the machine's free memory first")
     options = parser.parse_args()
     if unknown := [name for name in options.rows if name not in ROWS]:
         parser.error(f"there is no row {unknown[0]}; choose from {', '.join(ROWS)}")
