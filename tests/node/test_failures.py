@@ -122,3 +122,21 @@ def test_state_from_a_newer_release_is_left_alone(joined):
     joined.host.files.write(STATE / "journal.json", newer.encode())
     assert joined.attempt("join").error == "newer-state"
     assert joined.read(STATE / "journal.json") == newer
+
+
+def test_a_journal_that_is_lost_with_its_spare_is_rebuilt(joined):
+    before = settings_of(joined)
+    for name in ("journal.json", "journal.spare.json"):
+        joined.host.files.write(STATE / name, bytes(100))
+    assert "is being rebuilt" in joined.do("join").stderr
+    assert settings_of(joined) == before
+    assert joined.do("join").changes == []
+
+
+def test_a_spec_that_is_lost_with_its_spare_is_named_and_replaced(joined):
+    for name in ("spec.json", "spec.spare.json"):
+        joined.host.files.write(STATE / name, b"")
+    assert joined.attempt("join").error == "damaged-state"
+    counts = starts(joined)
+    assert (joined.do("join", *GCE_JOIN).changes, starts(joined)) == ([], counts)
+    assert joined.do("join").changes == []

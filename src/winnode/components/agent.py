@@ -7,22 +7,18 @@ from winnode.components import tags
 from winnode.resources.base import NodeResource, Stage
 from winnode.resources.health import Healthy
 from winnode.resources.own_program import OwnBundle
+from winnode.resources.registry import PathEntry
 from winnode.resources.service import OWN_SERVICE, Service
 from winnode.spec import NodeSpec
 
 
 def agent(spec: NodeSpec) -> Iterator[NodeResource]:
-    program: list[NodeResource] = []
     if spec.agent.source:
         # It is also the service host of kubelet and kube-proxy.
-        program = [
-            OwnBundle(
-                spec.agent.source,
-                PureWindowsPath(spec.agent.command[0]).parent,
-                tags=[tags.SERVICE_HOST],
-                bakeable=True,
-            )
-        ]
+        home = PureWindowsPath(spec.agent.command[0]).parent
+        bundle = OwnBundle(spec.agent.source, home, tags=[tags.SERVICE_HOST], bakeable=True)
+        yield bundle
+        yield PathEntry(home, needs=[bundle])
     service = Service(
         OWN_SERVICE,
         [*spec.agent.command, "agent"],
@@ -30,9 +26,8 @@ def agent(spec: NodeSpec) -> Iterator[NodeResource]:
         restart_seconds=5,
         stage=Stage.WATCHER,
         awaited=False,
-        needs=program,
+        needs=[tags.SERVICE_HOST],
         tags=[tags.AGENT],
     )
-    yield from program
     yield service
     yield Healthy(OWN_SERVICE, needs=[service])
