@@ -14,6 +14,7 @@ from winnode.sandbox.machine.services import DEPENDENCY_FAILED, PROCESS_ABORTED,
 from winnode.sandbox.state import State
 
 _PATIENCE_SECONDS = 2
+_STANDBY_SECONDS = 0.5  # how soon one process takes over the stand-ins of another
 
 
 class Power:
@@ -87,10 +88,11 @@ class Power:
         with store.lock:
             due = 0.0
             while self._users:
-                store.refresh()
+                self._lock_file = self._lock_file or lock_file(self._state.directory / "power.lock")
                 if self._lock_file is None:
-                    self._lock_file = lock_file(self._state.directory / "power.lock")
-                    due = 0
+                    store.wait(lambda: not self._users, _STANDBY_SECONDS)
+                    continue
+                store.refresh()
                 if self._tended != store.generation or time.time() >= due:
                     due = self._tend()
                 seconds = max(min(due - time.time(), store.glance_seconds), 0)
