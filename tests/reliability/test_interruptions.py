@@ -9,7 +9,7 @@ import pytest
 from tests.reliability.effort import EFFORT, LONG, SEED
 from tests.reliability.striking import STOPPED, strike
 from tests.support.kinds import KINDS, next_version
-from tests.support.machine import Machine, settings
+from tests.support.machine import Machine, settings, winnode
 from tests.support.snapshots import differences, states, whole_state
 from winnode.sandbox.interruptions import interrupt
 
@@ -43,6 +43,14 @@ def scenario(directory, source, verb, patience):
     return found
 
 
+def boot(machine):
+    """A join that has yet to add the Containers feature leaves that restart to the user, as it would have anyway."""
+    reply = winnode("sandbox", "reboot", machine.directory, "--json")
+    if reply.code != 0:
+        assert reply.error == "reboot-needed", reply.text
+        machine.sandbox("reboot")
+
+
 def survive(case, at, kind):
     machine, verb = case.copy("struck"), case.command[0]
     code, document = strike(machine, case.command, at, kind)
@@ -50,7 +58,7 @@ def survive(case, at, kind):
     if code in (1, 2):
         assert document["error"]["name"] != "internal-error", document["error"]
     if kind == "power-cut" or verb == "upgrade":
-        machine.sandbox("reboot")
+        boot(machine)
         if verb == "upgrade":
             found = {key: value for key, value in whole_state(machine).items() if ".winnode-old-" not in key}
             assert min(differences(found, case.before), differences(found, case.after), key=len) == {}

@@ -129,7 +129,7 @@ class Agent:
         if result:
             self._failure = result.steps.failure()
             site.say(
-                f"{result.error}; {result.summary}" if result.error else result.summary, warning=bool(result.error)
+                "; ".join(str(part) for part in (result.error, result.summary) if part), warning=bool(result.error)
             )
         self._refresh()
 
