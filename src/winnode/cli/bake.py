@@ -1,4 +1,5 @@
 import tempfile
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -64,8 +65,11 @@ def _archive(output: Output, layers: list[Layer], target: Target, out: Path) -> 
     if target.sandbox and not target.online:
         raise InputError("usage", "an offline sandbox has no real package to put in an archive", fix="drop --sandbox")
     # A throw-away simulated drive holds the cache, so that this needs neither Windows nor an administrator.
-    with tempfile.TemporaryDirectory(prefix="winnode-", ignore_cleanup_errors=True) as scratch:
-        site = sandbox_site(Sandbox(Path(scratch), online=True))
+    with (
+        tempfile.TemporaryDirectory(prefix="winnode-", ignore_cleanup_errors=True) as scratch,
+        closing(Sandbox(Path(scratch), online=True)) as sandbox,
+    ):
+        site = sandbox_site(sandbox)
         with watching(output) as watcher, cancelling(site.progress.cancelled):
             made = export(replace(site, watcher=watcher, redact=output.redact), layers, out)
     for note in made.notes:

@@ -103,6 +103,9 @@ class Sandbox:
     def show(self) -> Json:
         return show(self.state, self.inside)
 
+    def close(self) -> None:
+        self.state.store.close()
+
     def _from_outside(self, name: str, args: tuple[Any, ...], call: Callable[[], Any]) -> Any:
         if name.startswith(("api.", "http.")):
             self._power.await_thaw()

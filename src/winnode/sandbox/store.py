@@ -43,12 +43,19 @@ class Store:
             self._database.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} COMMIT;")
         elif found != FORMAT:
             raise InputError("sandbox-format", f"{path} has format {found}, not {FORMAT}", fix="use a new directory")
-        self._latest = _shared_number(path.with_suffix(".serial"))
+        self._shared = _shared_memory(path.with_suffix(".serial"))
+        self._latest = memoryview(self._shared).cast("Q")
         self._load_news()
 
     def __del__(self) -> None:
         if hasattr(self, "_database"):
             self._database.close()
+
+    def close(self) -> None:
+        """Windows deletes no file that is open or mapped."""
+        self._database.close()
+        self._latest.release()
+        self._shared.close()
 
     @property
     def glance_seconds(self) -> float:
@@ -155,13 +162,13 @@ class Store:
             self._rows[table][key] = value
 
 
-def _shared_number(path: Path) -> memoryview:
-    """One number, in memory that every process shares."""
+def _shared_memory(path: Path) -> mmap.mmap:
+    """Room for one number that every process sees."""
     with path.open("a+b") as file:
         if file.tell() < _NUMBER_BYTES:
             file.write(bytes(_NUMBER_BYTES))
             file.flush()
-        return memoryview(mmap.mmap(file.fileno(), _NUMBER_BYTES)).cast("Q")
+        return mmap.mmap(file.fileno(), _NUMBER_BYTES)
 
 
 class Table(Generic[T]):

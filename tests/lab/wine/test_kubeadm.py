@@ -7,6 +7,7 @@ def test_a_pasted_command_joins_from_an_offline_archive(bundle, control_plane):
     with Node(bundle, control_plane, "features: [Containers]") as node:
         machine, spec, archive = node.machine, node.spec_file(), r"C:\inputs\node.zip"
         assert len(node.run("bake", spec, "--out", archive)["packages"]) == 3
+        assert list(machine.drive.glob("users/*/Temp/winnode-*")) == []
         node.server.log.clear()
 
         pasted = machine.write(r"C:\inputs\join.txt", control_plane.join_command().encode("utf-16"))
