@@ -4,6 +4,7 @@ from pathlib import Path, PureWindowsPath
 
 import pytest
 import yaml
+from msgspec.structs import replace
 
 from tests.azure.node import CONFLIST, KUBENET_CONF, edited, flags, network_id, sandboxes, start_pod, starts
 from tests.support.azure import AZURE_CNI_JOIN, AZURE_JSON, JOINS, KUBECONFIG, KUBENET_CONFIG, KUBENET_JOIN, REFERENCE
@@ -178,3 +179,13 @@ def test_docker_is_installed_from_a_download_and_kept_running(machine):
     assert starts(machine)["docker"] == 1 and machine.do("join", *join).changes == []
     machine.do("reset", "--yes")
     assert "docker" not in machine.show()["services"]
+
+
+def test_an_installed_docker_keeps_its_arguments_when_it_is_given_a_proxy(machine):
+    machine.do("join", *KUBENET_JOIN)
+    found = machine.host.services.config("docker")
+    machine.host.services.update("docker", replace(found, command_line=found.command_line + r' --data-root "D:\a b"'))
+    before = machine.show()["services"]["docker"]
+    assert "service docker" in machine.do("join", *settings(proxy__url="http://proxy.example.test:3128")).changes
+    assert machine.show()["services"]["docker"]["argv"] == before["argv"]
+    assert machine.do("join").changes == []
