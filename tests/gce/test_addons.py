@@ -151,3 +151,12 @@ def test_the_tpm_plugin_takes_the_place_of_the_bootstrap_certificate(machine, tm
     assert "bootstrap-kubeconfig" not in flags(machine, "kubelet")
     names = {PureWindowsPath(path).name for path in machine.files()}
     assert ("LICENSE_gke-exec-auth-plugin.txt" in names, "kubelet.key" in names) == (True, False)
+
+
+def test_the_service_restores_the_licences(machine):
+    machine.do("join", *GCE_JOIN)
+    (path,) = [PureWindowsPath(name) for name in machine.files() if name.endswith("LICENSES_kubernetes")]
+    text = machine.read(path)
+    machine.host.files.remove(path)
+    machine.sandbox("reboot")
+    assert machine.read(path) == text

@@ -74,7 +74,10 @@ class Life:
         return change
 
     def fail(self):
-        before, change = whole_state(self.machine), self.dice.choice(CHANGES)(self.dice)
+        change = self.dice.choice(CHANGES)(self.dice)
+        self.machine.do("plan", *change)  # gives the sandbox the programs that the spec expects to find
+        self.machine.attempt("doctor", "--fix")  # going back includes the service's upkeep
+        before = whole_state(self.machine)
         assert self.machine.attempt("join", *change, *FATAL_CHANGE).error == "service-stopped"
         assert differences(whole_state(self.machine), before) == {}
         return change

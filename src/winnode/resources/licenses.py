@@ -5,7 +5,7 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from winnode.host.files import Access
-from winnode.model.resource import OK, Observation, Watch, absent, different
+from winnode.model.resource import OK, Observation, absent, different
 from winnode.resources.artifact import Artifact
 from winnode.resources.base import Context, NodeResource
 from winnode.resources.replacing import claim_file
@@ -15,7 +15,6 @@ class Licenses(NodeResource):
     """A package's LICENSES, as one file. It is hundreds of files in most releases, which kubelet need not wait for."""
 
     kind = "licences"
-    watch: ClassVar[Watch] = "never"
     timeout: ClassVar[str] = "download"
 
     artifact: Artifact
