@@ -40,7 +40,7 @@ def _stop_forwarding(box: Sandbox) -> None:
 
 
 def _delete_rule(box: Sandbox) -> None:
-    box.inside.firewall.delete(need(box.state.firewall.names(), "firewall rule")[0])
+    box.inside.firewall.delete(need(box.state.firewall.names("winnode"), "firewall rule of winnode's")[0])
 
 
 FAULTS = {
@@ -53,7 +53,7 @@ FAULTS = {
     "lose-network": Fault("Deletes the pods' HNS network.", _lose_network),
     "lose-host-endpoint": Fault("Deletes the host's endpoint on the pod network.", _lose_host_endpoint),
     "stop-forwarding": Fault("Turns IP forwarding off.", _stop_forwarding),
-    "delete-firewall-rule": Fault("Deletes one firewall rule.", _delete_rule),
+    "delete-firewall-rule": Fault("Deletes one of winnode's firewall rules.", _delete_rule),
     "exhaust-ports": Fault(
         "Uses up the dynamic TCP ports: `doctor` names it, and a reboot ends it.",
         lambda box: box.state.counters.put("leaked ports", _DYNAMIC_PORTS),
