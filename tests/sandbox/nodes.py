@@ -100,7 +100,7 @@ class Node:
         host.net.set_forwarding(cbr0.index, True)
         for destination in ("169.254.169.254/32", "10.244.0.0/24"):
             host.net.add_route(Route(destination, switch.index))
-        host.firewall.put(FirewallRule("kubelet", "tcp", "10250"))
+        host.firewall.put(FirewallRule("winnode kubelet", "tcp", "10250"))
         self.containerd()
         self.kubelet()
         self.kube_proxy()
