@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from winnode.model.redaction import HIDDEN, Redactor
 from winnode.resources.diff import hide_sensitive
-from winnode.spec.masking import mask_urls
+from winnode.spec.masking import BOOTSTRAP_TOKEN, mask_urls
 
 _LONGEST_LINE = 1 << 14
 _BATCH_LINES = 1000
@@ -20,11 +20,12 @@ _AFTER_A_CUE = re.compile(
 )
 # A key's body, a token or an encoded file. An id or a hash has no capital letter, or no small one.
 _RUN = re.compile(r"[A-Za-z0-9+/]{40,}={0,2}")
+_BOOTSTRAP = re.compile(BOOTSTRAP_TOKEN + r"\b")
 # Each of these begins with fixed text, which is searched for ten times faster.
 _ALONE = re.compile(r"\n[ \t]*[A-Za-z0-9+/]{16,}={0,2}[ \t]*$", re.MULTILINE)
 _JWT = re.compile(r"eyJ[\w-]{8}[\w.-]+")
 _GOOGLE_TOKEN = re.compile(r"ya29\.[\w.-]+")
-_BOOTSTRAP_SECRET = re.compile(r"\.(?<=[a-z0-9]{6}\.)[a-z0-9]{16}\b")
+_BOOTSTRAP_CUE = re.compile(r"\.\w{16}")
 
 
 class Scrubber:
@@ -35,7 +36,7 @@ class Scrubber:
         lines = self._redact(text).split("\n")
         text = _ALONE.sub(f"\n{HIDDEN}", "\n" + "\n".join(map(_by_place, lines)))[1:]
         text = _RUN.sub(_unless_plain, _GOOGLE_TOKEN.sub(HIDDEN, _JWT.sub(HIDDEN, text)))
-        return _BOOTSTRAP_SECRET.sub(f".{HIDDEN}", text)
+        return _BOOTSTRAP.sub(HIDDEN, text) if _BOOTSTRAP_CUE.search(text) else text
 
     def document(self, value: Any, key: str = "") -> Any:
         if isinstance(value, dict):
