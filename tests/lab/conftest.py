@@ -1,8 +1,10 @@
 import functools
+import uuid
 
 import pytest
 
 from tests.support.control_plane import ControlPlane
+from tests.support.file_server import FileServer
 from tests.support.judge import Judge
 
 # A test's first use of a program installs it.
@@ -26,3 +28,17 @@ def control_plane(tmp_path_factory):
 def judge():
     """`judge("1.34").kubelet(config, args) == []`."""
     return functools.cache(Judge)
+
+
+@pytest.fixture
+def name(control_plane):
+    """For a Node, which is deleted afterwards."""
+    chosen = f"win-{uuid.uuid4().hex[:8]}"
+    yield chosen
+    control_plane.kubectl("delete", "node", chosen, "--ignore-not-found")
+
+
+@pytest.fixture
+def server():
+    with FileServer() as running:
+        yield running

@@ -1,7 +1,6 @@
 """Azure nodes in an online sandbox, against the real control plane and the real programs' parsers."""
 
 import json
-import uuid
 
 import pytest
 
@@ -13,13 +12,6 @@ from tests.support.file_server import Fault, FileServer
 from tests.support.machine import Machine, settings
 from winnode.resources.hosts_file import HOSTS
 from winnode.sandbox.marker import placeholder
-
-
-@pytest.fixture
-def name(control_plane):
-    name = f"azure-{uuid.uuid4().hex[:8]}"
-    yield name
-    control_plane.kubectl("delete", "node", name, "--ignore-not-found")
 
 
 def online(directory, cluster, name, sample):

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import re
 import tempfile
 import uuid
 from contextlib import ExitStack
@@ -14,6 +13,7 @@ from filelock import FileLock
 from tests.lab.wine import image
 from tests.lab.wine.machine import Machine
 from tests.support.archives import digest, tar_gz, zip_file
+from tests.support.cluster_node import kube_env
 from tests.support.file_server import FileServer
 from tests.support.shared import SHARED
 
@@ -78,15 +78,8 @@ class Node:
 
     def gce_files(self):
         """The reference kube-env, for the lab's cluster and with no add-ons, and its kubelet-config."""
-        certificate, self.bootstrap_key = self.cluster.bootstrap_certificate()
-        secrets = {"CA_CERT": self.cluster.ca, "KUBELET_CERT": certificate, "KUBELET_KEY": self.bootstrap_key}
-        reference = yaml.safe_load((GCE_INPUTS / "kube-env").read_text())
-        values = {
-            **{name: value for name, value in reference.items() if not re.search("ENABLE_|CSI_|BINARY_TAR", name)},
-            **{name: base64.b64encode(text.encode()).decode() for name, text in secrets.items()},
-            "KUBERNETES_MASTER_NAME": self.cluster.address,
-            "KUBE_PROXY_TOKEN": self.cluster.kube_proxy_token(),
-        }
+        values = kube_env(self.cluster)
+        self.bootstrap_key = base64.b64decode(values["KUBELET_KEY"]).decode()
         return (
             self.machine.write(r"C:\inputs\kube-env", yaml.safe_dump(values, width=1 << 20)),
             self.machine.write(r"C:\inputs\kubelet-config", (GCE_INPUTS / "kubelet-config").read_bytes()),
