@@ -9,7 +9,7 @@ from winnode.discovery.surroundings import Surroundings
 from winnode.discovery.trust import learn_server_and_ca
 from winnode.host import Host
 from winnode.kube import releases
-from winnode.kube.api import Api, ApiError, Credentials
+from winnode.kube.api import Api, ApiError, Credentials, is_denied
 from winnode.model.errors import WinnodeError
 from winnode.model.version import Version
 from winnode.spec import NodeSpec
@@ -103,7 +103,7 @@ def _ask(spec: NodeSpec, around: Surroundings, question: Callable[[Api], T], nam
         try:
             return question(api)
         except (OSError, ValueError) as error:
-            refused = isinstance(error, ValueError) or (isinstance(error, ApiError) and error.status in (401, 403))
+            refused = isinstance(error, ValueError) or is_denied(error)
             waited = clock.monotonic() - began
             if refused or waited > seconds(spec.timeouts.discovery):
                 raise WinnodeError(name, summary, cause=str(error), fix=fix) from error

@@ -8,9 +8,9 @@ from urllib.parse import unquote, urlsplit
 from winnode.fetch.attempt import Attempt
 from winnode.fetch.failures import Refused
 from winnode.fetch.requests import Requests
+from winnode.spec.scalars import HASH_BY_LENGTH
 
 MAX_BYTES = 1 << 20
-_ALGORITHMS = {40: "sha1", 64: "sha256", 128: "sha512"}
 _LINE = re.compile(r"([0-9a-fA-F]{128}|[0-9a-fA-F]{64}|[0-9a-fA-F]{40})(?:\s+\*?(.*))?")
 
 
@@ -39,7 +39,7 @@ def _parse(body: bytes, name: str) -> str | None:
     if len(hashes) != 1:
         return None
     (digest,) = hashes
-    return f"{_ALGORITHMS[len(digest)]}:{digest}"
+    return f"{HASH_BY_LENGTH[len(digest)]}:{digest}"
 
 
 def _file_name(path: str) -> str:

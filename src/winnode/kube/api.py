@@ -31,6 +31,11 @@ class ApiError(OSError):
         self.retry_after = retry_after
 
 
+def is_denied(error: Exception) -> bool:
+    """The server does not know the credential, or does not allow it this."""
+    return isinstance(error, ApiError) and error.status in (401, 403)
+
+
 class Api(Protocol):
     """One attempt each: callers retry within their own deadline. Paths start with `/`."""
 

@@ -5,11 +5,10 @@ their names come from the refusals.
 """
 
 from collections.abc import Callable
-from http import HTTPStatus
 from urllib.parse import urlencode
 
 from winnode.host.clock import Clock
-from winnode.kube.api import Api, ApiError, Json
+from winnode.kube.api import Api, ApiError, Json, is_denied
 from winnode.model.errors import WinnodeError
 from winnode.model.progress import Progress
 
@@ -58,7 +57,7 @@ def drain(
                     break
             progress.report(f"waiting for {len(waiting)} of {len(first)} pods to leave")
         except OSError as error:
-            if isinstance(error, ApiError) and error.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+            if is_denied(error):
                 raise WinnodeError(
                     "drain-refused",
                     f"the credential of {node} may not drain it",
@@ -93,7 +92,7 @@ def _evict(api: Api, pod: Json) -> str:
         api.create(path, eviction)
     except ApiError as error:
         namespace_ending = "being terminated" in error.message
-        if error.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) and not namespace_ending:
+        if is_denied(error) and not namespace_ending:
             raise
         return error.message
     return _ENDING

@@ -9,7 +9,7 @@ import msgspec
 
 from winnode.host import Host
 from winnode.host.http import CertificateError
-from winnode.kube.api import ApiError, ClusterInfo, Credentials
+from winnode.kube.api import ApiError, ClusterInfo, Credentials, is_denied
 from winnode.kube.certificates import pinned_certificates
 from winnode.kube.http_api import REPLY_SECONDS, HttpApi
 from winnode.kube.kubeconfig import public_cluster
@@ -147,7 +147,7 @@ def _unknown_token(url: str) -> WinnodeError:
 def _unavailable(url: str, timeout: float, error: OSError) -> WinnodeError:
     if isinstance(error, _NotSigned):
         fix = "check that the controller manager runs its bootstrapsigner, and that the token's usages include signing"
-    elif isinstance(error, ApiError) and error.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+    elif is_denied(error):
         fix = "let anonymous users read cluster-info, or join with a discovery file"
     else:
         fix = "check the address, that the API server is running, and that no firewall blocks its port"

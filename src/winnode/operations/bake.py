@@ -16,7 +16,6 @@ from winnode.operations.result import Result
 from winnode.operations.run import Run
 from winnode.operations.site import Site
 from winnode.operations.transition import previous_spec
-from winnode.resources.artifact import Artifact
 from winnode.resources.base import NodeResource
 from winnode.resources.file import File
 from winnode.resources.service import Service
@@ -91,9 +90,8 @@ def _bakeable(run: Run) -> list[NodeResource]:
 def _scrub(baked: Run) -> Steps:
     """Passwords served the downloads and the pulls. They go however the run has ended, even by Ctrl-C."""
     spec, journal = baked.spec, baked.journal
-    for artifact in baked.resources:
-        if isinstance(artifact, Artifact):
-            artifact.mark_baked(baked.context(artifact))
+    for artifact in baked.artifacts:
+        artifact.mark_baked(baked.context(artifact))
     journal.close()
     mirrors = {
         registry: replace(mirror, urls=list(map(without_credential, mirror.urls)))

@@ -12,7 +12,6 @@ from winnode.model.version import Version
 from winnode.operations.preflight_cluster import cluster_findings
 from winnode.operations.run import Run
 from winnode.resources.address import NodeAddress
-from winnode.resources.artifact import Artifact
 from winnode.spec.paths import CACHE
 
 _GIB = 1 << 30
@@ -39,8 +38,8 @@ def _pause_image(run: Run) -> Finding:
 
 def _containerd(run: Run) -> Iterator[Finding]:
     build = run.site.host.system.machine().build
-    for artifact in run.resources:
-        if isinstance(artifact, Artifact) and artifact.package.name == "containerd":
+    for artifact in run.artifacts:
+        if artifact.package.name == "containerd":
             text = artifact.wanted(run.context(artifact)).version or releases.containerd_for(run.spec.version)
             version = Version.parse(text)
             problem = releases.containerd_supports(version, run.spec.version, build)

@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from winnode.operations.run import Run
-from winnode.resources.artifact import Artifact
 from winnode.resources.foreign_service import ForeignService
 from winnode.resources.hns_network import Network, Switch, remove_network
 from winnode.resources.service import OWN_SERVICE, Service
@@ -11,8 +10,7 @@ from winnode.resources.service import OWN_SERVICE, Service
 
 def distrust(run: Run) -> None:
     """Makes each fetched program count as damaged, and each service as due for a restart."""
-    artifacts = [resource for resource in run.resources if isinstance(resource, Artifact)]
-    fetched = [(each, found) for each in artifacts if (found := each.installed(run.context(each))) and found.hash]
+    fetched = [(each, found) for each in run.artifacts if (found := each.installed(run.context(each))) and found.hash]
     # If a package cannot be had, nothing has changed yet.
     for artifact, _ in fetched:
         if not artifact.optional:

@@ -12,6 +12,7 @@ from winnode.fetch.package import Fetcher
 from winnode.model.progress import Progress
 from winnode.model.resource import Resource
 from winnode.operations.site import Site
+from winnode.resources.artifact import Artifact
 from winnode.resources.base import Context, NodeResource, Stage
 from winnode.resources.fact import POD_CIDR
 from winnode.resources.hook import Hook
@@ -42,6 +43,10 @@ class Run:
         resources, files = resources_of(self.spec), self.site.host.files
         order_kubelet(resources, lambda path: bool(files.stat(path)), bool(self.journal.note(POD_CIDR.name, str)))
         return resources
+
+    @property
+    def artifacts(self) -> list[Artifact]:
+        return [resource for resource in self.resources if isinstance(resource, Artifact)]
 
     def forget_survey(self) -> None:
         """A survey leaves its assumptions in the journal."""

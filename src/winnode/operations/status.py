@@ -10,7 +10,6 @@ from winnode.operations.run import Run
 from winnode.operations.site import Site
 from winnode.operations.transition import unfinished
 from winnode.resources.address import MANAGEMENT
-from winnode.resources.artifact import Artifact
 from winnode.resources.fact import POD_CIDR
 from winnode.resources.health import Healthy
 from winnode.resources.service import Service
@@ -65,7 +64,7 @@ def status(site: Site) -> Status:
         if each.name == CLIENT and not each.is_usable
     ]
     effects = {problem.effect for problem in problems}
-    installed = [each.installed(context) for each in run.resources if isinstance(each, Artifact)]
+    installed = [each.installed(context) for each in run.artifacts]
     network = {
         "plugin": spec.network.plugin,
         "address": MANAGEMENT.stored(context),

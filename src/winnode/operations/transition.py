@@ -11,7 +11,6 @@ from winnode.operations.result import Result
 from winnode.operations.retreat import is_foreign_node, retreat
 from winnode.operations.run import Run
 from winnode.operations.site import Site
-from winnode.resources.artifact import Artifact
 from winnode.resources.boot import BOOT_NOTE
 from winnode.resources.fact import POD_CIDR
 from winnode.resources.node_object import IS_READY
@@ -40,7 +39,7 @@ class Transition:
         self._run, self._site, self._pending = run, run.site, pending
         self._previous = previous_spec(run.site)
         self._began = run.site.host.clock.monotonic()
-        left_open = [POD_CIDR.name, *(resource.id for resource in run.resources if isinstance(resource, Artifact))]
+        left_open = [POD_CIDR.name, *(artifact.id for artifact in run.artifacts)]
         pending.notes_before = {key: note for key in left_open if (note := run.journal.note(key, object))}
         if earlier := unfinished(run.site):
             pending.cordoned |= earlier.cordoned

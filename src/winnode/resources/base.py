@@ -20,6 +20,7 @@ from winnode.spec import NodeSpec
 from winnode.state.journal import Journal
 
 T = TypeVar("T")
+U = TypeVar("U", bound="Undo")
 _FIRST_PAUSE = 0.005
 
 
@@ -71,6 +72,11 @@ class Context:
 
     def has_claim(self, undo: Undo) -> bool:
         return undo.key.lower() in self.journal.claims()
+
+    def claimed(self, undo: U) -> U | None:
+        """What was recorded when the same thing was first claimed."""
+        claim = self.journal.claims().get(undo.key.lower())
+        return msgspec.convert(claim.undo, type(undo)) if claim else None
 
     def resolve(self, value: "Late[T]") -> T:
         return value(self) if callable(value) else value

@@ -1,6 +1,5 @@
 from itertools import dropwhile
 
-import msgspec
 from msgspec.structs import replace
 
 from winnode.host.services import ServiceConfig
@@ -32,8 +31,8 @@ class DockerService(Service):
         return context.host.services.config(self.name) is not None
 
     def _config(self, context: Context) -> ServiceConfig:
-        claim = context.journal.claims().get(ServiceUndo(self.name).key)
-        found = msgspec.convert(claim.undo, ServiceUndo).config if claim else context.host.services.config(self.name)
+        claimed = context.claimed(ServiceUndo(self.name))
+        found = claimed.config if claimed else context.host.services.config(self.name)
         if found is None or "--run-service" not in found.command_line:
             return super()._config(context)
         # The program's path may have spaces and no quotes.

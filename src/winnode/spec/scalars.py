@@ -17,7 +17,7 @@ _LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _DNS_NAME = rf"(?=.{{1,253}}$){_LABEL}(\.{_LABEL})*"
 _LABEL_VALUE = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _LABEL_KEY = rf"((?=[^/]{{1,253}}/){_LABEL}(\.{_LABEL})*/)?{_LABEL_VALUE}"
-_HASH_BY_LENGTH = {40: "sha1", 64: "sha256", 128: "sha512"}
+HASH_BY_LENGTH = {40: "sha1", 64: "sha256", 128: "sha512"}
 _DURATION_UNITS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 0.001}
 _DURATION_PART = re.compile(r"([0-9]{1,6}(?:\.[0-9]{1,9})?)(ms|h|m|s)")
 _PEM_BLOCK = re.compile(r"-----BEGIN ([A-Z ]+)-----([^-]+)-----END \1-----")
@@ -148,7 +148,7 @@ def _flag_name(text: str) -> str:
 
 def _hash(text: str) -> str:
     named, _, digest = text.strip().lower().rpartition(":")
-    algorithm = _HASH_BY_LENGTH.get(len(digest))
+    algorithm = HASH_BY_LENGTH.get(len(digest))
     if not algorithm or named not in ("", algorithm) or not re.fullmatch("[0-9a-f]+", digest):
         raise ValueError("expected a SHA-256, SHA-512 or SHA-1 hash in hex")
     return f"{algorithm}:{digest}"
