@@ -108,3 +108,16 @@ def test_a_newer_winnode_takes_over_with_no_drain(tmp_path):
     assert on_path == [str(PureWindowsPath(machine.show()["services"]["winnode"]["argv"][0]).parent)]
     assert starts(machine) == before | {"winnode": before["winnode"] + 1}
     assert cluster(machine).get(f"{PODS}/web")
+
+
+def test_a_fresh_lease_does_not_vouch_for_the_status_of_an_earlier_release(joined):
+    def show(version):
+        ready = {"type": "Ready", "status": "True", "lastHeartbeatTime": "2020-01-01T00:00:00Z"}
+        status = {"conditions": [ready], "nodeInfo": {"kubeletVersion": version}}
+        cluster(joined).patch("/api/v1/nodes/win-node-1/status", {"status": status})
+
+    show("v1.24.0-gke.1")
+    assert joined.do("join").changes == []
+    show("v1.23.9")
+    reply = joined.attempt("join", *settings(timeouts__ready="1s"))
+    assert (reply.error, reply.json["error"]["cause"]) == ("timeout", "its status is still that of kubelet v1.23.9")

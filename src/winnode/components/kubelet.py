@@ -57,5 +57,5 @@ def kubelet(spec: NodeSpec) -> Iterator[NodeResource]:
     yield service
     yield healthy
     must_be_ready = spec.network.plugin != "external"
-    yield Joined(own_node(spec), must_be_ready, needs=[healthy, tags.CNI_CONFIG], tags=[tags.JOINED])
+    yield Joined(own_node(spec), must_be_ready, str(spec.version), needs=[healthy, tags.CNI_CONFIG], tags=[tags.JOINED])
     yield from providers.credential_providers(spec, service, healthy)

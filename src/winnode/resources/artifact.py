@@ -170,7 +170,7 @@ class Artifact(NodeResource):
             return False
         if not all(files.stat(path) and files.security(path).satisfies(Access.PROTECTED) for path in self.programs):
             return False
-        return not self.pinned or _release(self.package.version) == installed_version(context, self.programs[0])
+        return not self.pinned or release_in(self.package.version) == installed_version(context, self.programs[0])
 
     @staticmethod
     def _stamp(context: Context, path: str) -> tuple[int, int]:
@@ -181,11 +181,11 @@ class Artifact(NodeResource):
 def installed_version(context: Context, program: PureWindowsPath) -> str | None:
     with suppress(OSError):
         result = context.host.processes.run([str(program), "--version"], timeout=30, progress=context.progress)
-        return _release(result.stdout)
+        return release_in(result.stdout)
     return None
 
 
-def _release(text: str) -> str | None:
+def release_in(text: str) -> str | None:
     match = _VERSION.search(text)
     return match[0] if match else None
 

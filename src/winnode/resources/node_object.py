@@ -11,6 +11,7 @@ from winnode.kube.api import Api, ApiError, Json
 from winnode.model.errors import WinnodeError
 from winnode.model.resource import OK, Observation, Role, Watch, absent
 from winnode.resources import service_control as control
+from winnode.resources.artifact import release_in
 from winnode.resources.base import Context, NodeResource
 from winnode.resources.fact import POD_CIDR, Awaited
 from winnode.resources.service import started_note
@@ -108,6 +109,7 @@ class Joined(NodeResource):
 
     node: OwnNode
     must_be_ready: bool  # otherwise a HostProcess CNI makes it so, once it is registered
+    version: str
 
     @property
     def subject(self) -> str:
@@ -135,7 +137,12 @@ class Joined(NodeResource):
         # Both times are written by kubelet, so both are by this machine's clock.
         started = int(context.journal.note(started_note("kubelet"), float) or 0)
         since = max(started, context.host.clock.now() - _FRESH_SECONDS)
-        if _time(ready.get("lastHeartbeatTime")) < since:
+        reported_at = _time(ready.get("lastHeartbeatTime"))
+        shown = node.get("status", {}).get("nodeInfo", {}).get("kubeletVersion", "")
+        # A new kubelet renews the Lease before it reports, and until then the status is that of the one before.
+        if reported_at < started and release_in(shown) != release_in(self.version):
+            raise OSError(f"its status is still that of kubelet {shown}" if shown else "kubelet has not reported")
+        if reported_at < since:
             lease = api.get(f"{_LEASES}/{self.node.name}") or {}
             if _time(lease.get("spec", {}).get("renewTime")) < since:
                 raise StaleHeartbeat("kubelet has sent no fresh heartbeat")
